@@ -1,0 +1,1 @@
+"""Glioma segmentation in four-sequence MRI."""
