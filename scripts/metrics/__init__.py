@@ -1,0 +1,6 @@
+"""Masks to numbers, as the BraTS challenges score them. docs/metrics.md has the definitions."""
+
+from .scores import METRICS, SCORE_NAMES, dice_and_hd95, dice_scores, score_case
+from .summary import summarise
+
+__all__ = ["METRICS", "SCORE_NAMES", "dice_and_hd95", "dice_scores", "score_case", "summarise"]
