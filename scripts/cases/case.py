@@ -1,0 +1,78 @@
+"""What a case is: the files of one exam, none of them read yet."""
+
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import GliofuseError
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where one sequence lies: a 3D file, or volume number `channel` of a 4D file."""
+
+    path: Path
+    channel: int | None = None
+
+    def __str__(self) -> str:
+        return str(self.path) if self.channel is None else f"{self.path} (channel {self.channel})"
+
+
+@dataclass(frozen=True)
+class Case:
+    """One exam: its sequences by name, its label file if it has one, and the user's word on that file's scheme."""
+
+    id: str
+    images: dict[str, Source]
+    label: Path | None = None
+    scheme: str | None = None
+    rival_labels: tuple[Path, ...] = ()
+    """The candidates when there are several. `label` is then None: the case can be segmented, but not scored."""
+    data_list: Path | None = None
+    """The list that named the case. Like a dataset.json, it may say what the label values mean."""
+
+    @property
+    def files(self) -> list[Path]:
+        """The image files, sorted and each once."""
+        return sorted({source.path for source in self.images.values()})
+
+    def require_label(self) -> Path:
+        """The label file, or an error that says why there is none."""
+        if self.rival_labels:
+            raise GliofuseError(
+                f"Several files could be the label of {self.id}: {' and '.join(map(str, self.rival_labels))}. "
+                "Keep one and move the others away."
+            )
+        if self.label is None:
+            raise GliofuseError(
+                f"{self.id} has no label file, which training and scoring need. Put {self.id}_seg.nii.gz beside its "
+                f"scans, or {self.id}.nii.gz in a folder named labels or labelsTr."
+            )
+        return self.label
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why the case with the id `case` cannot be used."""
+
+    case: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The usable cases and the faulty ones, each sorted by id, and what was assumed or passed over."""
+
+    cases: list[Case]
+    problems: list[Problem]
+    notes: list[str]
+
+
+def safe_id(name: str) -> str:
+    """Part of a file's or folder's name, made fit to name a visible file and to be written as UTF-8."""
+    return name.encode(errors="replace").decode().lstrip(".") or "case"
+
+
+def id_key(case_id: str) -> str:
+    """Equal for ids that would be one file name on Windows or macOS."""
+    return unicodedata.normalize("NFC", case_id).casefold()

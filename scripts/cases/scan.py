@@ -1,0 +1,96 @@
+"""Reading a case's sequences onto one grid, cropped to the brain and checked."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from nibabel.orientations import apply_orientation
+
+from ..boxes import Box
+from ..brats import SEQUENCES
+from ..errors import GliofuseError
+from .background import brain_images, cut_out
+from .case import Case, Source
+from .formats import read_header, read_voxels
+from .grid import Grid, reorientation
+from .header import Header
+
+_UNTURNED = [[0, 1], [1, 1], [2, 1]]
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A case's intensities.
+
+    `box` is the brain's bounding box in `grid`. Each of `images` is float32, cropped to `box`, in the grid's axis
+    order, and exactly 0 outside the brain. `notes` tell the user what was assumed or mended.
+    """
+
+    grid: Grid
+    box: Box
+    images: dict[str, np.ndarray]
+    notes: list[str]
+
+
+def read_scan(case: Case, sequences: Sequence[str] = SEQUENCES) -> Scan:
+    """Read `sequences` onto the grid of the T1c, or else of the first. A scan unfit for a network is refused."""
+    if missing := [sequence for sequence in sequences if sequence not in case.images]:
+        raise GliofuseError(f"{case.id} has no {' and no '.join(missing)}. The model needs {', '.join(sequences)}.")
+    sources = {sequence: case.images[sequence] for sequence in sequences}
+    reference = case.images.get("t1c", sources[sequences[0]]).path
+    paths = list(dict.fromkeys(source.path for source in sources.values()))
+    headers = {path: read_header(path) for path in {reference: None} | dict.fromkeys(paths)}
+    grid = headers[reference].grid
+    for source in sources.values():
+        _require_volume(source, headers[source.path])
+    turns = {path: reorientation(path, headers[path].grid, reference, grid) for path in paths}
+
+    cutouts, notes = {}, []
+    for path in paths:
+        voxels = apply_orientation(read_voxels(path, headers[path]), turns[path])
+        for sequence, source in sources.items():
+            if source.path == path:
+                cutouts[sequence] = cut_out(source, voxels[..., source.channel or 0])
+        if headers[path].doubt:
+            notes.append(f"{path}: {headers[path].doubt}.")
+        if turns[path].tolist() != _UNTURNED:
+            notes.append(f"{path}: its axes were reordered or flipped to match {reference.name}.")
+
+    box, images, mended = brain_images({sequence: cutouts[sequence] for sequence in sequences})
+    for sequence, image in images.items():
+        _require_contrast(sources[sequence], image)
+    _require_distinct(sources, images)
+    return Scan(grid, box, images, notes + mended)
+
+
+def _require_volume(source: Source, header: Header) -> None:
+    if source.channel is None and header.volumes != 1:
+        raise GliofuseError(
+            f"{source}: holds {header.volumes} volumes, but one sequence is one 3D volume. Save the right one as a "
+            "file of its own. A file with all sequences needs --channels, and a name that mentions none of them."
+        )
+    if source.channel is not None and source.channel >= header.volumes:
+        raise GliofuseError(f"{source}: the file has only {header.volumes} volumes. Check --channels.")
+
+
+def _require_contrast(source: Source, image: np.ndarray) -> None:
+    # One slice nearly always settles it.
+    for part in (image[..., image.shape[2] // 2], image):
+        tissue = part[part != 0]
+        if tissue.size and tissue.min() < tissue.max():
+            return
+    raise GliofuseError(
+        f"{source}: is {tissue[0] if tissue.size else 0:g} throughout the brain, so it is a mask or empty, and not an "
+        "MR image. Give the sequence itself."
+    )
+
+
+def _require_distinct(sources: dict[str, Source], images: dict[str, np.ndarray]) -> None:
+    for (a, a_image), (b, b_image) in itertools.combinations(images.items(), 2):
+        middle = a_image.shape[2] // 2
+        if np.array_equal(a_image[..., middle], b_image[..., middle]) and np.array_equal(a_image, b_image):
+            raise GliofuseError(
+                f"The {a} and the {b} are the same image: {sources[a]} and {sources[b]}. "
+                "Replace the copy by the real sequence."
+            )

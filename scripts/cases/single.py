@@ -1,0 +1,68 @@
+"""One case from paths that the user names, with no search."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..brats import SEQUENCES
+from ..errors import GliofuseError
+from .case import Case, Source, safe_id
+from .data_list import shared_id
+from .entries import Kind, classify
+from .exams import Binder
+from .formats import read_header
+from .names import parse, parse_order, sequence_named, stem_of
+from .schemes import require_scheme
+from .survey import exam_of, survey_around
+from .walk import absolute
+
+
+def case_from_files(images: dict[str, Path], sequences: Sequence[str] = SEQUENCES) -> Case:
+    """The case with the given file for each sequence. Files whose names say that they are swapped are refused."""
+    if unknown := [word for word in images if not sequence_named(word)]:
+        raise GliofuseError(f"'{unknown[0]}' is no sequence. Choose from {', '.join(SEQUENCES)}.")
+    sources = Binder(sequences).checked([(sequence_named(word), Source(absolute(p))) for word, p in images.items()])
+    named = {sequence: parse(stem_of(source.path)).role for sequence, source in sources.items()}
+    # One odd name, such as t1_mprage for a T1c, proves nothing. A full set of names in another order does.
+    if set(named.values()) == set(named):
+        for sequence, role in named.items():
+            if role != sequence:
+                raise GliofuseError(
+                    f"{sources[sequence]}: is given as the {sequence}, but its name says {role}. "
+                    "Give each file as its own sequence, or rename the files if their names are wrong."
+                )
+    return Case(shared_id([source.path for source in sources.values()]), sources)
+
+
+def case_of(
+    image: Path,
+    label: Path | None = None,
+    sequences: Sequence[str] = SEQUENCES,
+    channels: Sequence[str] | None = None,
+    scheme: str | None = None,
+) -> Case:
+    """The case behind one path: a 4D file, one sequence's file among its siblings, or a link to either.
+
+    The label is `label` and nothing else.
+    """
+    require_scheme(scheme, "--label_scheme")
+    image, label = absolute(image), label and absolute(label)
+    binder = Binder(sequences, parse_order(channels))
+    if read_header(image).volumes > 1:
+        return Case(safe_id(stem_of(image)), binder.bind_stack(image), label, scheme)
+
+    errors = []
+    # The target may itself be a link, into a store such as git-annex's where files have no siblings.
+    target = absolute(image.parent / image.readlink()) if image.is_symlink() else image
+    for path in dict.fromkeys([target, image.resolve(), image]):
+        if classify(path).kind in (Kind.SEQUENCE, Kind.CHANNEL):
+            exam = exam_of(path, survey_around(path))
+            try:
+                return Case(exam.id, binder.bind(exam.entries), label, scheme)
+            except GliofuseError as error:
+                errors.append(error)
+    if errors:
+        raise errors[0]
+    raise GliofuseError(
+        f"{image}: is one 3D volume, and its name leads to no other sequences. The model needs {', '.join(sequences)}: "
+        "give one 4D file with all of them, or a link to a file such as case_t1c.nii.gz that lies beside the others."
+    )
