@@ -20,19 +20,18 @@ def lesion_scores(prediction: np.ndarray, truth: np.ndarray, spacing: Spacing) -
     if not prediction.any() and not truth.any():
         return 1.0, 0.0
     components, component_count = _connected_pieces(prediction)
-    false_positive = np.arange(component_count + 1) > 0
+    component_ids = np.arange(component_count + 1)
+    false_positive = component_ids > 0
     scores = []
     zones = _zones(truth)
     for zone, box in enumerate(scipy.ndimage.find_objects(zones), start=1):
         in_zone = zones[box] == zone
         touching = np.unique(components[box][in_zone & prediction[box]])
         false_positive[touching] = False
-        lesion = np.zeros_like(truth)
-        lesion[box] = in_zone & truth[box]
-        if np.count_nonzero(lesion[box]) * np.prod(spacing) <= LARGEST_UNSCORED_MM3:
+        if np.count_nonzero(in_zone & truth[box]) * np.prod(spacing) <= LARGEST_UNSCORED_MM3:
             continue
         if touching.size:
-            pair = crop_together(np.isin(np.arange(component_count + 1), touching)[components], lesion)
+            pair = crop_together(np.isin(component_ids, touching)[components], truth & (zones == zone))
             scores.append((dice(*pair), area_hd95(*pair, spacing)))
         else:
             scores.append(UNMATCHED)

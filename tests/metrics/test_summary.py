@@ -1,0 +1,23 @@
+import pytest
+from gliofuse.metrics import SCORE_NAMES, summarise
+
+
+def test_penalised_cases_stay_in_the_mean_and_are_counted():
+    rows = [{"case": "a", "hd95_et": hd95, "penalised_et": int(hd95 > 300)} for hd95 in (1, 373, 2, 4)]
+    assert summarise(rows) == [{"metric": "hd95", "region": "et", "mean": 95, "median": 3, "penalised": 1}]
+
+
+def test_every_score_is_summarised_in_order():
+    summary = summarise([{name: index for index, name in enumerate(SCORE_NAMES)}])
+    assert [(f"{row['metric']}_{row['region']}", row["mean"]) for row in summary] == [
+        (name, index) for index, name in enumerate(SCORE_NAMES[:-3])
+    ]
+
+
+def test_a_case_without_scores_cannot_drop_out():
+    with pytest.raises(KeyError):
+        summarise([{"case": "a"}, {"case": "b", "dice_wt": 1.0}])
+
+
+def test_no_cases_give_no_summary():
+    assert summarise([]) == []
