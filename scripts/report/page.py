@@ -65,7 +65,7 @@ def write_report(path: Path | str, entries: list[dict], weights: str | None) -> 
         groups=Counter(column.group for column in columns),
         scored=len(scores),
         summary=summary_lines(summarise(scores)),
-        histograms=[_dice_histogram(scores, region) for region in REGIONS] if scores else [],
+        histograms={name: _dice_histogram(scores, region) for region, name in REGION_NAMES.items()},
         regions=REGION_NAMES,
         layers=LAYERS,
         picture_size=PICTURE_SIZE,
@@ -91,7 +91,7 @@ def _trust(case: dict) -> tuple:
     )
 
 
-def _dice_histogram(scores: list[dict], region: str) -> dict:
+def _dice_histogram(scores: list[dict], region: str) -> list[int]:
     values = [case[f"dice_{region}"] for case in scores]
     counts, _ = np.histogram(values, np.arange(HISTOGRAM_BINS + 1) / HISTOGRAM_BINS)
-    return {"name": REGION_NAMES[region], "counts": counts.tolist()}
+    return counts.tolist()

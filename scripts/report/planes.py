@@ -16,9 +16,9 @@ PICTURE_SIZE = (TILE * len(VIEW_AXES), TILE)
 """Width and height in pixels."""
 
 LAYERS = (
-    ("Oedema", "#38bdf8", (Tissue.OEDEMA,)),
-    ("Enhancing tumour", "#fbbf24", (Tissue.ENHANCING,)),
-    ("Necrosis or non-enhancing core", "#f43f5e", (Tissue.NECROSIS, Tissue.NON_ENHANCING)),
+    ("Oedema", "#00a6ff", (Tissue.OEDEMA,)),
+    ("Enhancing tumour", "#ffc400", (Tissue.ENHANCING,)),
+    ("Necrosis or non-enhancing core", "#ff2d55", (Tissue.NECROSIS, Tissue.NON_ENHANCING)),
 )
 """The name, colour and tissues of each layer of a tumour, from the outside in."""
 
@@ -90,27 +90,28 @@ def _planes(volume: np.ndarray, centre: Sequence[int]) -> list[np.ndarray]:
 
 
 def _windowed(planes: list[np.ndarray]) -> list[np.ndarray]:
-    """Planes in one grey scale: 0 outside the brain and 1 to 255 inside, even where intensities are negative."""
+    """Planes in one grey scale: 0 outside the brain and above 0 inside, even where intensities are negative."""
     planes = [np.nan_to_num(plane.astype(np.float32), posinf=0, neginf=0) for plane in planes]
     brain = np.concatenate([plane[plane != 0] for plane in planes])
     darkest, brightest = np.percentile(brain, (0.5, 99.8)) if brain.size else (0, 1)
     span = (brightest - darkest) or 1
-    return [(np.clip(20 + 220 * (plane - darkest) / span, 1, 255) * (plane != 0)).astype(np.uint8) for plane in planes]
+    # Short of white, against which the outlines would fade.
+    return [(np.clip(20 + 190 * (plane - darkest) / span, 1, 220) * (plane != 0)).astype(np.uint8) for plane in planes]
 
 
 def _outlined(scan: Image.Image, tissues: np.ndarray, fill_opacity: float) -> Image.Image:
-    """`scan` in colour, with a line wherever a layer borders on one that lies further out."""
-    depth_of = np.zeros(len(Tissue), np.uint8)
+    """`scan` in colour, with each layer tinted and outlined. Oedema has no line against the core, to save clutter."""
+    layer_of = np.zeros(len(Tissue), np.uint8)
     palette = [0, 0, 0]
     for layer, (_, colour, layer_tissues) in enumerate(LAYERS, start=1):
-        depth_of[list(layer_tissues)] = layer
+        layer_of[list(layer_tissues)] = layer
         palette += ImageColor.getrgb(colour)
-    depth = depth_of[tissues]
-    around = np.pad(depth, 1)
-    shallowest = np.minimum.reduce([around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]])
-    opacity = (depth > 0) * np.uint8(255 * fill_opacity)
-    opacity[depth > shallowest] = 255
-    colours = Image.fromarray(depth)
+    layers = layer_of[tissues]
+    padded = np.pad(layers, 1)
+    neighbours = np.stack([padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]])
+    outline = np.where(tissues == Tissue.OEDEMA, neighbours == 0, neighbours != layers).any(axis=0)
+    opacity = np.where(outline, np.uint8(255), np.uint8(255 * fill_opacity)) * (layers > 0)
+    colours = Image.fromarray(layers)
     colours.putpalette(palette)
     return Image.composite(colours.convert("RGB"), scan.convert("RGB"), Image.fromarray(opacity))
 
@@ -125,5 +126,5 @@ def _mark_sides(picture: Image.Image) -> None:
 def _data_uri(picture: Image.Image) -> str:
     buffer = io.BytesIO()
     # Chroma subsampling would wash the colour out of one-pixel outlines.
-    picture.save(buffer, "JPEG", quality=65, subsampling=0, optimize=True)
+    picture.save(buffer, "JPEG", quality=60, subsampling=0, optimize=True)
     return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()

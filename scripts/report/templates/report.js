@@ -22,6 +22,7 @@ function sortBy(heading) {
   table.append(...[...filled, ...blank].map(({ body }) => body));
   headings.forEach((other) => other.removeAttribute("aria-sort"));
   heading.setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
+  if (table.getBoundingClientRect().top < 0) table.scrollIntoView();
 }
 
 function filterBy(query) {
