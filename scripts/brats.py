@@ -12,6 +12,9 @@ SEQUENCES = ("t1", "t1c", "t2", "flair")
 VIEW_AXES = {"axial": 2, "coronal": 1, "sagittal": 0}
 """The axis of an RAS volume that each view slices."""
 
+FRAME = (240, 240, 160)
+"""BraTS's grid as the multi-view paper pads it. Supplementary patches lie at fixed places in it."""
+
 
 class Tissue(IntEnum):
     """A network's classes, in order. With four classes, `NECROSIS` includes the non-enhancing core."""

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 
+import torch
 from monai.networks.layers import Conv, Norm
 from torch import nn
 
@@ -30,3 +31,11 @@ def fold_norms(network: nn.Module) -> None:
         if conv is not None and isinstance(norm, nn.BatchNorm2d | nn.BatchNorm3d):
             block.conv = nn.utils.fuse_conv_bn_eval(conv, norm, transpose=conv.transposed)
             block.norm = nn.Identity()
+
+
+def to_channels_last(network: nn.Module) -> None:
+    """Lay out every convolution's weights as processors and GPUs run them fastest, in place."""
+    for parameter in network.parameters():
+        if parameter.ndim in (4, 5):
+            layout = torch.channels_last if parameter.ndim == 4 else torch.channels_last_3d
+            parameter.data = parameter.data.to(memory_format=layout)

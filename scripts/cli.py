@@ -1,0 +1,133 @@
+"""The `gliofuse` command: arguments in, a job run, plain lines and an exit code out."""
+
+import argparse
+import ast
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from . import api
+from .brats import SCHEMES, SEQUENCES
+from .errors import CasesFailedError, GliofuseError
+from .pipelines import PATHS
+from .version import VERSION
+
+EXAMPLES = """examples:
+  gliofuse demo
+  gliofuse segment cases/ -o masks/
+  gliofuse segment --t1 a.nii.gz --t1c b.nii.gz --t2 c.nii.gz --flair d.nii.gz -o masks/
+  gliofuse train labelled_cases/ -o run/ --minutes 30
+  gliofuse evaluate masks/ labelled_cases/ -o scores/
+
+exit codes: 0 done, 1 refused or stopped, 2 wrong usage, 3 some cases failed, 130 interrupted"""
+
+MORE_SETTINGS = "Any other setting of docs/settings.md is given as --name value, such as --precision fp32."
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit code."""
+    parser = _parser()
+    known, rest = parser.parse_known_args(arguments)
+    options = vars(known)
+    job = options.pop("job")
+    if job is api.evaluate and rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    options |= _settings(parser, rest)
+    if job is api.segment:
+        files = {name: options.pop(name) for name in SEQUENCES if name in options}
+        if bool(files) == bool(options.get("inputs")):
+            parser.error("give either folders of cases, or one case's files with --t1, --t1c, --t2 and --flair")
+        options["inputs"] = files or options["inputs"]
+    try:
+        job(**options)
+    except (GliofuseError, OSError) as error:
+        print(f"gliofuse: {error}", file=sys.stderr)
+        return 3 if isinstance(error, CasesFailedError) else 1
+    except KeyboardInterrupt:
+        print("\ngliofuse: interrupted. The same command goes on from what was finished.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "gliofuse",
+        description="Segments gliomas in T1, T1c, T2 and FLAIR MRI. For research, not for diagnosis.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"gliofuse {VERSION}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(job: Any, summary: str, output: str) -> argparse.ArgumentParser:
+        name = job.__name__
+        examples = "\n".join(line for line in EXAMPLES.splitlines() if f"gliofuse {name}" in line)
+        sub = commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary.capitalize()}.",
+            epilog=f"examples:\n{examples}" + ("" if job is api.evaluate else f"\n\n{MORE_SETTINGS}"),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            argument_default=argparse.SUPPRESS,
+            allow_abbrev=False,
+        )
+        sub.set_defaults(job=job)
+        sub.add_argument("-o", "--output_dir", required=job is not api.demo, metavar="OUT", help=output)
+        return sub
+
+    command(api.demo, "segment a synthetic case with the shipped weights", "default: gliofuse_demo")
+
+    segment = command(api.segment, "segment cases", "takes the masks, volumes.csv and report.html")
+    segment.add_argument("inputs", nargs="*", metavar="INPUT", help="a case's folder, or any folder above cases")
+    for name in SEQUENCES:
+        segment.add_argument(f"--{name}", metavar="FILE", help=f"one case's {name.upper().replace('C', 'c')}")
+    segment.add_argument("--model", help="multiview (the default), dualtrans, or a training's RUN folder")
+    segment.add_argument("--output_scheme", choices=SCHEMES, metavar="SCHEME", help=_schemes("the masks' values"))
+    for flag, effect in {
+        "save_probabilities": "also write each class's probability",
+        "save_uncertainty": "also write a map of the views' disagreement",
+        "overwrite": "replace masks that other weights or settings made",
+    }.items():
+        segment.add_argument(f"--{flag}", nargs="?", const=True, type=_value, metavar="True", help=effect)
+
+    train = command(api.train, "train or fine-tune a model, or resume that", "the RUN folder")
+    train.add_argument("data", nargs="+", metavar="DATA", help="a folder above labelled cases, or a data list")
+    train.add_argument("--model", help="multiview (the default) or dualtrans")
+    train.add_argument("--minutes", type=_value, metavar="N", help="train for this long")
+    train.add_argument("--epochs", type=_value, metavar="N", help="train for this many epochs (default: 100)")
+    train.add_argument("--finetune", metavar="MODEL", help="start from a shipped model's name or a RUN folder")
+
+    evaluate = command(api.evaluate, "score any tool's masks", "takes scores.csv, summary.csv and report.html")
+    evaluate.add_argument("predictions", metavar="PREDICTIONS", help="a folder of masks, or one mask")
+    evaluate.add_argument("truth", metavar="TRUTH", help="a folder above labelled cases, or one label file")
+    evaluate.add_argument("--prediction_scheme", choices=SCHEMES, metavar="SCHEME", help="for other tools' masks")
+
+    for sub in (train, evaluate):
+        sub.add_argument("--label_scheme", choices=SCHEMES, metavar="SCHEME", help=_schemes("the labels' values"))
+    for sub in (segment, train):
+        sub.add_argument("--channels", type=_value, metavar="A,B,C,D", help="the order in 4D or numbered files")
+        sub.add_argument("--device", help="auto (the default), cpu, cuda or cuda:N")
+    return parser
+
+
+def _schemes(what: str) -> str:
+    return f"{what}: {', '.join(SCHEMES)}"
+
+
+def _settings(parser: argparse.ArgumentParser, words: list[str]) -> dict[str, Any]:
+    """The `--name value` pairs that have no option of their own. The job checks their names and values."""
+    words = [part for word in words for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    names, values = words[::2], words[1::2]
+    if len(names) != len(values) or not all(name.startswith("--") for name in names):
+        parser.error(f"expected settings as --name value, but found: {' '.join(words)}")
+    names = [name[2:].replace("-", "_") for name in names]
+    return {name: text if name in PATHS else _value(text) for name, text in zip(names, values, strict=True)}
+
+
+def _value(text: str) -> Any:
+    """A number, True, False, None or a list as MONAI's command line takes them, and otherwise the text itself."""
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        is_list = "," in text or text.startswith("[")
+        return [_value(item.strip()) for item in text.strip("[]").split(",")] if is_list else text

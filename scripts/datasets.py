@@ -1,0 +1,93 @@
+"""Cases as the items of a MONAI data set.
+
+An item is `{"id", "case"}`, or `{"id", "failure"}` if the case cannot be used. A failure travels on as a result.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from monai.data import Dataset
+from monai.utils import ensure_tuple
+
+from . import processes
+from .cases import case_from_files, find_cases
+from .errors import GliofuseError, explained
+from .messages import counted, say
+
+Item = dict[str, Any]
+
+NO_CASES = "No cases were given. Set --dataset_dir to a case's folder, or to any folder above cases."
+
+
+def find_items(
+    dataset_dir: str | Sequence[str] | None,
+    sequences: Sequence[str],
+    channels: Sequence[str] | None = None,
+    label_scheme: str | None = None,
+    sequence_files: Mapping[str, str] | None = None,
+    output_dir: str | None = None,
+) -> list[Item]:
+    """An item for each case in `dataset_dir`, or for the one case in `sequence_files`; none if neither is given."""
+    if sequence_files and dataset_dir:
+        raise GliofuseError("Both folders and single sequence files were given. Give one or the other.")
+    if sequence_files:
+        case = case_from_files({name: Path(file).expanduser() for name, file in sequence_files.items()}, sequences)
+        return [{"id": case.id, "case": case}]
+    if not dataset_dir:
+        return []
+    inputs = [Path(path).expanduser() for path in ensure_tuple(dataset_dir)]
+    findings = find_cases(inputs, sequences, channels, label_scheme, Path(output_dir) if output_dir else None)
+    for note in findings.notes:
+        say(note)
+    faulty = f", and {len(findings.problems)} with faults" if findings.problems else ""
+    say(f"Found {counted(len(findings.cases), 'case')}{faulty}.")
+    return [
+        *({"id": case.id, "case": case} for case in findings.cases),
+        *({"id": problem.case, "failure": problem.message} for problem in findings.problems),
+    ]
+
+
+def failed(item: Mapping[str, Any], error: Exception) -> Item:
+    """What is left of `item` after `error`."""
+    return {"id": item.get("id") or Path(item["image"]).name, "failure": explained(error)}
+
+
+class CaseLoader:
+    """This process's share of a data set, one case at a time, the next being read while the network runs.
+
+    Args:
+        look_up: may return a finished item to stand in for one that needs no work.
+    """
+
+    def __init__(self, dataset: Dataset, look_up: Callable[[Item], Item] | None = None) -> None:
+        self.dataset = dataset
+        self.look_up = look_up
+
+    def __len__(self) -> int:
+        # A process without cases still takes one idle turn, or it would miss the others when results are gathered.
+        return max(len(processes.share(range(len(self.dataset)))), 1)
+
+    def __iter__(self) -> Iterator[Item]:
+        indices = processes.share(range(len(self.dataset)))
+        if not indices:
+            yield {}
+            return
+        with ThreadPoolExecutor(1) as reader:
+            coming = reader.submit(self._load, indices[0])
+            for index in indices[1:]:
+                ready, coming = coming, reader.submit(self._load, index)
+                yield ready.result()
+            yield coming.result()
+
+    def _load(self, index: int) -> Item:
+        item = self.dataset.data[index]
+        try:
+            if self.look_up and "case" in item:
+                item = self.look_up(item)
+            if "failure" in item or "entry" in item:
+                return item
+            return {**item, **self.dataset[index]}
+        except Exception as error:
+            return failed(item, error)

@@ -1,0 +1,1 @@
+"""Ignite handlers. Each module is named in full by the configs, so that inference imports nothing of training."""

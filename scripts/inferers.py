@@ -1,0 +1,61 @@
+"""Running any network on a whole case: its windows, and a copy tuned for speed."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from monai.inferers import SlidingWindowInfererAdapt
+from torch import Tensor
+
+from .devices import choose_dtype
+from .networks.layers import fold_norms, to_channels_last
+
+
+class TunedInferer(SlidingWindowInfererAdapt):
+    """A sliding window of the network's own size, with Gaussian blending, stitched on the CPU if the GPU is short.
+
+    It runs a copy of the network with its norms folded, channels last and in `precision`, and rebuilds that copy
+    when the weights change.
+    """
+
+    def __init__(self, precision: str = "auto", overlap: float = 0.25) -> None:
+        super().__init__(roi_size=-1, overlap=overlap, mode="gaussian")
+        self.precision = precision
+        self._tuned_for: tuple | None = None
+
+    def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Tensor:
+        """(B, sequences, X, Y, Z) to float32 (B, classes, X, Y, Z) probabilities."""
+        return self.with_views(inputs, network)[0]
+
+    @torch.no_grad()
+    def with_views(self, inputs: Tensor, network: Any) -> tuple[Tensor, Tensor | None]:
+        """The probabilities and, if the network has views, theirs: (B, views, classes, X, Y, Z)."""
+        tuned = self._tuned_copy(network)
+        if not hasattr(tuned, "views"):
+            return self._windowed(inputs, tuned, tuned.window), None
+        views = self._windowed(inputs, lambda window: tuned.brain_views(window).flatten(1, 2), tuned.window)
+        views = views.unflatten(1, (-1, tuned.classes))
+        return tuned.fuse(views), views
+
+    def _windowed(self, inputs: Tensor, predict: Callable[[Tensor], Tensor], window: list[int]) -> Tensor:
+        sizes = inputs.shape[2:]
+        self.roi_size = [size if limit < 0 else min(limit, size) for limit, size in zip(window, sizes, strict=True)]
+
+        def predicted(part: Tensor) -> Tensor:
+            return predict(part.to(self._dtype, memory_format=torch.channels_last_3d)).float()
+
+        # A single window needs no stitching, which would copy every probability twice.
+        return predicted(inputs) if self.roi_size == list(sizes) else super().__call__(inputs, predicted)  # type: ignore[return-value]
+
+    def _tuned_copy(self, network: torch.nn.Module) -> Any:
+        tensors = list(network.state_dict().values())
+        # Fused optimisers change weights without counting it, but the norms' statistics, which count, change with them.
+        state = (network, [(tensor.data_ptr(), tensor._version) for tensor in tensors])
+        if state != self._tuned_for:
+            self._dtype = choose_dtype(self.precision, tensors[0].device)
+            self._tuned = copy.deepcopy(network).eval().requires_grad_(False)
+            fold_norms(self._tuned)
+            to_channels_last(self._tuned.to(self._dtype))
+            self._tuned_for = state
+        return self._tuned

@@ -1,0 +1,69 @@
+"""A 2D backbone applied to every slice of a volume."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
+
+SLAB = 16
+"""Slices that pass through the backbone together where a volume is taken in parts."""
+
+
+class Branch(nn.Module):
+    """Volumes here are (B, sequences, H, W, D): the caller has moved the sliced axis last.
+
+    Args:
+        backbone: takes (N, channels, H, W) and gives a list of logits, the full-size output first.
+        context: neighbouring slices on each side that join a slice as channels.
+        stride: what the backbone's input size must be a multiple of.
+    """
+
+    def __init__(self, backbone: nn.Module, context: int, stride: int) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.context = context
+        self.stride = stride
+
+    def forward(self, volume: Tensor) -> Tensor:
+        """(B, classes, H, W, D) probabilities."""
+        logits = self.logits(self.padded(volume))[0]
+        return logits[:, :, : volume.shape[2], : volume.shape[3]].float().softmax(dim=1)
+
+    def padded(self, volume: Tensor) -> Tensor:
+        """`volume` with empty context slices at both ends, and H and W grown to multiples of the stride."""
+        height, width = volume.shape[2], volume.shape[3]
+        return functional.pad(volume, [self.context, self.context, 0, -width % self.stride, 0, -height % self.stride])
+
+    def logits(self, slab: Tensor) -> list[Tensor]:
+        """Each stage's (B, classes, h, w, D - 2 context) logits for the slices of `slab` that have their context."""
+        stacks = slab.unfold(4, 2 * self.context + 1, 1).permute(0, 4, 2, 3, 5, 1)
+        slices = stacks.flatten(4).flatten(0, 1).contiguous().permute(0, 3, 1, 2)
+        return [stage.unflatten(0, [slab.shape[0], -1]).permute(0, 2, 3, 4, 1) for stage in self.backbone(slices)]
+
+    def checkpointed_logits(self, slab: Tensor) -> list[Tensor]:
+        """`logits`, holding the activations of only a few slices at a time."""
+        starts = range(0, slab.shape[4] - 2 * self.context, SLAB)
+        parts = [slab[..., start : start + SLAB + 2 * self.context] for start in starts]
+        logits = [checkpoint(self.logits, part, use_reentrant=False) for part in parts]
+        return [torch.cat(stage, dim=4) for stage in zip(*logits, strict=True)]
+
+    def fill_brain(self, probabilities: Tensor, volume: Tensor, brain: Tensor) -> None:
+        """Write into (B, classes, H, W, D) `probabilities`, slab by slab, only around the (H, W, D) `brain`."""
+        rows, columns = brain.any(dim=1).cpu(), brain.any(dim=0).cpu()
+        volume = functional.pad(volume.movedim(1, -1).movedim(3, 1), [0, 0] * 3 + [self.context] * 2)
+        volume = volume.contiguous().permute(0, 4, 2, 3, 1)
+        for start in range(0, brain.shape[2], SLAB):
+            depth = slice(start, start + SLAB)
+            if not rows[:, depth].any():
+                continue
+            across, along = _extent(rows[:, depth]), _extent(columns[:, depth])
+            slab = volume[:, :, across, along, start : start + SLAB + 2 * self.context]
+            height, width = slab.shape[2:4]
+            slab = functional.pad(slab, [0, 0, 0, -width % self.stride, 0, -height % self.stride])
+            logits = self.logits(slab)[0][:, :, :height, :width]
+            probabilities[:, :, across, along, depth] = logits.float().softmax(dim=1)
+
+
+def _extent(filled: Tensor) -> slice:
+    indices = filled.any(dim=1).nonzero()
+    return slice(int(indices[0]), int(indices[-1]) + 1)

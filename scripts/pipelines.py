@@ -1,0 +1,53 @@
+"""Running the bundle's configs from Python, exactly as `python -m monai.bundle run` would."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .bundle import CONFIGS, SHIPPED
+from .errors import user_error
+from .settings import check_values
+
+PATHS = ("bundle_root", "dataset_dir", "sequence_files", "output_dir", "model", "finetune", "cache_dir")
+
+
+def run_config(configs: Sequence[str], settings: Mapping[str, Any]) -> Any:
+    """Run the named configs with `settings`, and return their `ConfigParser`, from which results can be taken."""
+    overrides = {name: _as_paths(value, name) if name in PATHS else value for name, value in settings.items()}
+    check_values(overrides)
+    from monai.bundle import ConfigParser  # Takes seconds, which a mistyped setting should not wait for.
+
+    config = _with_installed_targets(ConfigParser.load_config_files([CONFIGS / name for name in configs]))
+    # Every target is named in full, so MONAI need not index its own classes.
+    parser = ConfigParser(config | overrides, excludes="monai")
+    try:
+        parser.get_parsed_content("run")
+        parser.get_parsed_content("finalize")
+    except RuntimeError as error:
+        raise user_error(error) or error from None
+    return parser
+
+
+def _as_paths(value: Any, setting: str) -> Any:
+    """Absolute paths, since a config would run or look up text that starts with `$`, `@` or `%`."""
+    if isinstance(value, Mapping):
+        return {key: _as_paths(each, setting) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_paths(each, setting) for each in value]
+    is_shipped_name = setting in ("model", "finetune") and value in list(SHIPPED)
+    if is_shipped_name or value == "" or not isinstance(value, str | os.PathLike):
+        return value
+    return str(Path(value).expanduser().absolute())
+
+
+def _with_installed_targets(config: Any) -> Any:
+    """The configs call this package `scripts`, its name inside a bundle. Installed, it is `gliofuse`."""
+    if isinstance(config, list):
+        return [_with_installed_targets(item) for item in config]
+    if not isinstance(config, dict):
+        return config
+    renamed = {key: _with_installed_targets(item) for key, item in config.items()}
+    if renamed.get("_target_", "").startswith("scripts."):
+        renamed["_target_"] = __package__ + renamed["_target_"].removeprefix("scripts")
+    return renamed

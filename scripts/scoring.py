@@ -1,0 +1,86 @@
+"""Scoring any tool's masks against their truths. No network runs, so PyTorch is not loaded."""
+
+import contextlib
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from nibabel import orientations
+
+from .boxes import bounding_box
+from .cases import Labels, Pair, pair_masks, read_prediction, read_scan, read_truth
+from .errors import GliofuseError, explained
+from .files import hold_folder
+from .label_survey import label_facts, survey_labels
+from .messages import counted, say
+from .metrics import score_case
+from .progress import Progress
+from .report import draw_planes, tumour_centre
+from .results import Entry, finished, outcome_line, require_free, write_scores
+
+MARGIN = 20
+"""Voxels shown around the tumours where there is no scan to show."""
+
+
+def score_masks(
+    predictions: Path, truth: Path, folder: Path, label_scheme: str | None, prediction_scheme: str | None
+) -> list[Entry]:
+    """Write scores.csv, summary.csv and the report into `folder`, and return an entry for each truth."""
+    pairs, problems, notes = pair_masks(predictions, truth, label_scheme)
+    for note in notes:
+        say(note)
+    say(f"Found {counted(len(pairs) + len(problems), 'case')} to score.")
+    entries: list[Entry] = [{"case": problem.case, "failure": problem.message} for problem in problems]
+    with contextlib.ExitStack() as cleanup:
+        cleanup.callback(hold_folder(folder).release)
+        require_free(folder, "scores.csv", "summary.csv")
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+        cleanup.callback(pool.shutdown, cancel_futures=True)
+        progress = Progress("Scoring")
+        cleanup.callback(progress.close)
+        for done, entry in enumerate(pool.map(partial(_entry, scheme=prediction_scheme), pairs), start=1):
+            entries.append(entry)
+            progress.advance(done / len(pairs))
+            progress.note(outcome_line(entry))
+        progress.close()
+        entries.sort(key=lambda entry: entry["case"])
+        survey_labels((entry["label_facts"] for entry in entries if "scores" in entry), label_scheme is not None)
+        write_scores(folder, entries, weights=None)
+    return finished(entries)
+
+
+def _entry(pair: Pair, scheme: str | None) -> Entry:
+    try:
+        truth = read_truth(pair.truth)
+        if pair.prediction:
+            predicted, warnings = read_prediction(pair.prediction, scheme, truth.grid).tissues, []
+        else:
+            predicted, warnings = np.zeros_like(truth.tissues), ["There is no prediction, so this counts as a miss."]
+        return {
+            "case": pair.case,
+            "scores": score_case(predicted, truth.tissues, truth.grid.spacing),
+            "warnings": warnings,
+            "label_facts": label_facts(truth),
+            **_pictures(pair, predicted, truth),
+        }
+    except Exception as error:
+        return {"case": pair.case, "failure": explained(error)}
+
+
+def _pictures(pair: Pair, predicted: np.ndarray, truth: Labels) -> dict[str, str]:
+    orientation = orientations.io_orientation(truth.grid.affine)
+    box, background = bounding_box(predicted | truth.tissues, MARGIN), None
+    # Scores need no scan, so one that is absent or unfit only leaves the pictures without a background.
+    with contextlib.suppress(GliofuseError):
+        scan = read_scan(pair.truth, ["flair"])
+        if scan.grid.shape == truth.grid.shape and np.allclose(scan.grid.affine, truth.grid.affine, atol=0.01):
+            box, background = scan.box, orientations.apply_orientation(scan.images["flair"], orientation)
+    maps = [orientations.apply_orientation(tissues[box], orientation) for tissues in (predicted, truth.tissues)]
+    if not maps[0].size:
+        return {}
+    spacing = np.take(truth.grid.spacing, np.argsort(orientation[:, 0]))
+    centre = tumour_centre(maps[1] if maps[1].any() else maps[0])
+    pictures = [draw_planes(background, tissues, spacing, centre) for tissues in maps]
+    return {"picture": pictures[0], "truth_picture": pictures[1]}

@@ -1,0 +1,15 @@
+"""The settings that users may give, and their checks. Importing this is quick."""
+
+from .checks import check_architecture, check_recipe, check_values
+from .table import ARCHITECTURE, ARCHITECTURES, CLEAN_UP, RECIPE, SETTINGS
+
+__all__ = [
+    "ARCHITECTURE",
+    "ARCHITECTURES",
+    "CLEAN_UP",
+    "RECIPE",
+    "SETTINGS",
+    "check_architecture",
+    "check_recipe",
+    "check_values",
+]

@@ -1,0 +1,63 @@
+"""The first step of every run. MONAI accepts any name and value on its command line, so the bundle checks them."""
+
+import inspect
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from monai.bundle import DEFAULT_MLFLOW_SETTINGS, ConfigExpression, ConfigParser, ReferenceResolver
+
+from ..bundle import CONFIGS, SHIPPED
+from .checks import check_recipe, check_values, require
+from .table import ARCHITECTURE, SETTINGS
+
+# What MONAI and MONAI Label add to a config.
+FOREIGN_IDS = {"_meta_", "imports", "initialize", "use_click", "tracking", *DEFAULT_MLFLOW_SETTINGS["configs"]}
+
+
+def check_config(training: bool = False) -> None:
+    """Check the config from which this is called, with its overlays and overrides."""
+    parser = _calling_parser()
+    config = parser.config
+    shipped = {name: json.loads((CONFIGS / f"{name}.json").read_bytes()) for name in ("train", "evaluate", "inference")}
+    components = {*FOREIGN_IDS, *_referenced(config), *(id for ids in shipped.values() for id in ids)} - set(SETTINGS)
+
+    def resolved(names: Iterable[str]) -> dict[str, Any]:
+        return {name: parser.ref_resolver.get_resolved_content(name) for name in names}
+
+    # Defaults that are computed from other settings come second, so that an error names the setting at fault.
+    computed = [name for name in config if name in SETTINGS and ConfigExpression.is_expression(config[name])]
+    check_values(resolved(name for name in config if name not in components and name not in computed))
+    check_values(resolved(computed))
+
+    architecture = resolved(["architecture"])["architecture"]
+    chosen = [name for name in ["model", *ARCHITECTURE] if name in config and config[name] != shipped["train"][name]]
+    for name, value in resolved(chosen).items():
+        if value is None or (name == "model" and value not in SHIPPED):
+            continue
+        require(
+            name in architecture, f"'{name}' is set, but {architecture['model']} has no such setting. Leave it out."
+        )
+        require(
+            json.dumps(value) == json.dumps(architecture[name]),
+            f"'{name}' is {value!r}, but the weights were trained with {architecture[name]!r}. "
+            "Leave it out, since weights bring their own architecture, or choose other weights.",
+        )
+    if training:
+        check_recipe(resolved(["recipe"])["recipe"], architecture)
+
+
+def _calling_parser() -> ConfigParser:
+    """A config has no way to refer to itself as a whole, so its parser is taken from the call stack."""
+    frame = inspect.currentframe()
+    while frame is not None:
+        if isinstance(frame.f_locals.get("self"), ConfigParser):
+            return frame.f_locals["self"]
+        frame = frame.f_back
+    raise RuntimeError("check_config is a component of a config, and cannot be called by itself.")
+
+
+def _referenced(config: dict[str, Any]) -> set[str]:
+    """Top-level ids that other items use, such as the helpers in a user's own overlay."""
+    uses = (ReferenceResolver.find_refs_in_config({"": item}, id="-") for item in config.values())
+    return {ReferenceResolver.split_id(id)[0] for ids in uses for id in ids}

@@ -1,0 +1,1 @@
+"""Training: the split, the crops, the batches, the optimisers and the engine."""

@@ -1,0 +1,121 @@
+"""The training engine: one optimiser step an iteration."""
+
+import contextlib
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from ignite.engine import Events
+from monai.engines import SupervisedTrainer
+from monai.inferers import Inferer
+from torch import Tensor, distributed, nn
+
+from .. import processes
+from ..devices import choose_dtype
+from ..errors import GliofuseError
+from ..transforms import Augmentation
+from .batches import Batch, Batches
+
+GRADIENT_LIMIT = 12.0
+
+
+class TrainingPass(nn.Module):
+    """Gives what the loss needs, `logits[view][stage]`, from a `forward` that DistributedDataParallel can wrap."""
+
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: list[Tensor], sliced: bool) -> list[list[Tensor]]:
+        if sliced:
+            return [self.network.branch(view).logits(slices) for view, slices in enumerate(images)]
+        if hasattr(self.network, "view_logits"):
+            return self.network.view_logits(images[0])
+        return [self.network.logits(images[0])]
+
+
+class Trainer(SupervisedTrainer):
+    """Augments each batch on the device, runs the network in `precision` and the loss in float32."""
+
+    def __init__(
+        self,
+        device: torch.device,
+        max_epochs: int,
+        train_data_loader: Batches,
+        network: Any,
+        optimizer: torch.optim.Optimizer,
+        loss_function: nn.Module,
+        inferer: Inferer,
+        augmentation: Mapping[str, Any],
+        precision: str = "auto",
+        train_handlers: Sequence = (),
+    ) -> None:
+        self.handlers = train_handlers
+        super().__init__(
+            device,
+            max_epochs,
+            (),
+            network,
+            optimizer,
+            loss_function,
+            epoch_length=train_data_loader.steps_per_epoch,
+            inferer=inferer,
+            train_handlers=train_handlers,
+            decollate=False,
+        )
+        self.logger.setLevel(logging.CRITICAL)
+        self.batches = train_data_loader
+        self.augmentation = Augmentation(**augmentation)
+        self.dtype = choose_dtype(precision, device)
+        self.gradient_scaler = torch.amp.GradScaler(device.type, enabled=self.dtype == torch.float16)
+        self.add_event_handler(Events.STARTED, self._start)
+
+    def _start(self) -> None:
+        """Runs after the handlers, which may have loaded weights and moved the step on."""
+        self.training_pass: Any = TrainingPass(self.network)
+        if processes.count() > 1:
+            self.training_pass = nn.parallel.DistributedDataParallel(self.training_pass)
+        self.set_data(self.batches.from_step(self.state.iteration))
+
+    def _iteration(self, engine: Any, batchdata: list[Batch]) -> dict:  # type: ignore[override]
+        self.training_pass.train()
+        self.optimizer.zero_grad()
+        loss = torch.zeros((), device=self.state.device)
+        for batch in batchdata:
+            holding_back = processes.count() > 1 and batch is not batchdata[-1]
+            with self.training_pass.no_sync() if holding_back else contextlib.nullcontext():
+                part = self._loss(batch) / len(batchdata)
+                self.gradient_scaler.scale(part).backward()
+            loss += part.detach() / processes.count()
+        if processes.count() > 1:
+            distributed.all_reduce(loss)
+
+        self.gradient_scaler.unscale_(self.optimizer)
+        sound = nn.utils.clip_grad_norm_(self.network.parameters(), GRADIENT_LIMIT, foreach=True).isfinite()
+        # In float16 an overflow of the gradients is routine: the step is skipped, and the scaler backs off.
+        if not loss.isfinite() or not (sound or self.gradient_scaler.is_enabled()):
+            cases = sorted(set(processes.gather([case for batch in batchdata for case in batch.cases])))
+            raise GliofuseError(
+                f"The loss or its gradient is not finite at step {self.state.iteration}, on {', '.join(cases)}. "
+                "The last checkpoint is intact. Check these cases, or train anew with a lower --learning_rate."
+            )
+        if sound:
+            self.optimizer.step()
+        self.gradient_scaler.update()
+        return {"loss": loss.item()}
+
+    def _loss(self, batch: Batch) -> Tensor:
+        device = self.state.device
+        torch.manual_seed(batch.seed)
+        classes = torch.arange(self.network.classes, device=device, dtype=torch.uint8).view(-1, 1, 1, 1)
+        images, targets = [], []
+        for image, tissues in zip(batch.images, batch.tissues, strict=True):
+            image, tissues = image.to(device, non_blocking=True), tissues.to(device, non_blocking=True)
+            image, target = self.augmentation(image.float().movedim(-1, 1), (tissues[:, None] == classes).float())
+            images.append(image.to(self.dtype))
+            targets.append(target)
+        with torch.autocast(device.type, self.dtype, enabled=self.dtype != torch.float32):
+            logits = self.inferer(images, self.training_pass, batch.kind == "slices")
+        targets *= len(logits) // len(targets)
+        return self.loss_function(logits, targets, batch.kind == "fused volumes")

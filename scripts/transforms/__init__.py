@@ -1,0 +1,16 @@
+"""A case onto the network's grid and back, as dictionary transforms, and the augmentation of training crops."""
+
+from .augmentation import Augmentation
+from .clean_up import CleanUpd
+from .labelling import MeasureVolumesd, MostLikelyTissued, ToInputGridd
+from .loading import LoadCased, ToNetworkGridd
+
+__all__ = [
+    "Augmentation",
+    "CleanUpd",
+    "LoadCased",
+    "MeasureVolumesd",
+    "MostLikelyTissued",
+    "ToInputGridd",
+    "ToNetworkGridd",
+]

@@ -1,0 +1,87 @@
+"""From the network's probabilities to a tissue map on the input's grid, with its measurements."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import torch
+from monai.transforms import Transform
+from torch import Tensor
+
+from ..brats import REGIONS, Tissue, region_mask
+from ..errors import GliofuseError
+from ..metrics import dice_scores
+
+
+def suspect_voxels(probabilities: Tensor) -> Tensor:
+    """Flat indices of the voxels of (N, classes, X, Y, Z) where any of the N doubts the background.
+
+    Elsewhere background wins for each of them and for every fusion of them, so only these few need an argmax.
+    """
+    return (probabilities[:, 0].amin(dim=0).flatten() <= 0.5).nonzero()[:, 0]
+
+
+def most_likely(probabilities: Tensor, voxels: Tensor, shape: tuple[int, ...]) -> np.ndarray:
+    """The tissue map of `shape`, from (classes, N) `probabilities` at N flat indices, with background elsewhere."""
+    tissues = np.zeros(shape, np.uint8)
+    tissues.reshape(-1)[voxels.cpu().numpy()] = probabilities.max(dim=0).indices.cpu().numpy()
+    return tissues
+
+
+class MostLikelyTissued(Transform):
+    """Turns `pred`, (classes, X, Y, Z), into a tissue map, and keeps the former as `probabilities`."""
+
+    def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
+        probabilities = data["pred"]
+        if not probabilities[0].sum().isfinite():
+            raise GliofuseError("The network's output is not finite. Try --precision fp32, or other weights.")
+        voxels = suspect_voxels(probabilities[None])
+        tissues = most_likely(probabilities.flatten(1)[:, voxels], voxels, probabilities.shape[1:])
+        return {**data, "pred": tissues, "probabilities": probabilities}
+
+
+class ToInputGridd(Transform):
+    """Takes the tissue map `pred` to the input's grid, and keeps it on the network's as `tissues`."""
+
+    def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
+        placement = data["placement"]
+        return {
+            **data,
+            "tissues": data["pred"],
+            "pred": placement.tissues_to_file(data["pred"]),
+            # MONAI Label writes its answer on the grid that this describes.
+            "image_meta_dict": {"spatial_shape": placement.grid.shape, "original_affine": placement.grid.affine},
+        }
+
+
+class MeasureVolumesd(Transform):
+    """Adds `result`: the `volumes` of `pred` in mL, the views' `disagreement`, and `warnings`."""
+
+    def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
+        placement = data["placement"]
+        tissues = data["pred"][placement.box]
+        voxel_ml = abs(float(np.linalg.det(placement.grid.affine[:3, :3]))) / 1000
+        voxels = {region: int(np.count_nonzero(region_mask(tissues, region))) for region in REGIONS}
+        voxels |= {"necrosis": voxels["tc"] - voxels["et"], "oedema": voxels["wt"] - voxels["tc"]}
+        result = {
+            "volumes": {f"{name}_ml": round(count * voxel_ml, 3) for name, count in voxels.items()},
+            "disagreement": disagreement(data.get("views")),
+            "warnings": [*data["warnings"], *([] if voxels["wt"] else ["No tumour was found."])],
+        }
+        return {**data, "result": result}
+
+
+def disagreement(views: Tensor | None) -> float | None:
+    """One minus the mean Dice over regions and pairs of (views, classes, X, Y, Z); None with fewer than two views."""
+    if views is None or len(views) < 2:
+        return None
+    choices = views.flatten(2)[..., suspect_voxels(views)].max(dim=1).indices.to("cpu", torch.uint8).numpy()
+    maps = np.pad(choices, [(0, 0), (0, 1)], constant_values=Tissue.BACKGROUND)[..., None, None]
+    return round(1 - float(np.mean([list(dice_scores(*pair).values()) for pair in combinations(maps, 2)])), 4)
+
+
+def uncertainty(views: Tensor) -> Tensor:
+    """(views, classes, X, Y, Z) to (X, Y, Z) in 0..1: the mean total variation distance between pairs of views."""
+    pairs = list(combinations(views, 2))
+    return sum(((one - other).abs_().sum(dim=0) for one, other in pairs), torch.zeros(())) / (2 * len(pairs))
