@@ -7,6 +7,9 @@ the tile, set to 1 where the token lies in that slice. The query's extra columns
 kernel's dot product then picks out. The output's extra columns are the attention paid to each slice, which weighs rv.
 """
 
+from collections.abc import Sequence
+from typing import cast
+
 import torch
 from einops.layers.torch import Rearrange
 from torch import Tensor, nn
@@ -21,7 +24,7 @@ def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, scale
     """Scaled dot-product attention within (T, windows, tokens, C) windows."""
     if bias is None and query.requires_grad and query.is_cpu and query.dtype == torch.bfloat16:
         # Here the fused kernel's backward pass is several times slower than plain products.
-        return (query @ key.mT * scale).softmax(dim=-1) @ value
+        return ((scale * query) @ key.mT).softmax(dim=-1) @ value
     return scaled_dot_product_attention(query, key, value, bias, scale=scale)
 
 
@@ -41,7 +44,7 @@ class WindowAttention(nn.Module):
         self.heads, self.head_width = width // head_width, head_width
         self.barred_score = -1e4  # Finite even in half precision: infinity times a key's zeros would be NaN.
         self.tiling = Tiling(attention.side, shifted)
-        self.views = nn.ModuleList(Windows(span) for span in attention.spans)
+        self.views = cast(Sequence[Windows], nn.ModuleList(Windows(span) for span in attention.spans))
         self.to_qkv = nn.Linear(width, 3 * width)
         self.split_heads = Rearrange("t x y z (qkv h d) -> qkv (t h) x y z d", qkv=3, h=self.heads)
         self.join_heads = Rearrange("(t h) x y z d -> t x y z (h d)", h=self.heads)
@@ -53,7 +56,7 @@ class WindowAttention(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         size = list(tokens.shape[1:4])
         query, key, value = self.split_heads(self.to_qkv(self.tiling.cut(tokens))).unbind()
-        offsets = slice_offsets(query.shape[1:4], query.device)
+        offsets = slice_offsets(list(query.shape[1:4]), query.device)
 
         in_slice = (offsets == 0).to(key.dtype).expand(len(key), -1, -1, -1, -1)
         query = torch.cat([query, self._slice_scores(query, offsets, size)], dim=-1)
@@ -83,7 +86,7 @@ class WindowAttention(nn.Module):
         for view in self.views:
             bias: Tensor | None = None
             if self.relative_bias is not None:
-                window = view.cut(tile_coordinates(query.shape[1:4], query.device)[None])[0, 0]
+                window = view.cut(tile_coordinates(list(query.shape[1:4]), query.device)[None])[0, 0]
                 bias = self.relative_bias(window).to(query.dtype).repeat(len(query) // self.heads, 1, 1)[:, None]
             mixed = attend(view.cut(query), view.cut(key), view.cut(value), bias, self.head_width**-0.5)
             mixed = view.join(mixed, value)

@@ -6,10 +6,11 @@ from itertools import pairwise
 from torch import Tensor, nn
 
 from ..layers import conv_norm
+from .convolution import spatial_conv_norm
 
 
 def _level(inputs: int, strided: int, outputs: int) -> nn.Module:
-    return nn.Sequential(conv_norm(3, inputs, strided, kernel=3, stride=2), conv_norm(3, strided, outputs, kernel=1))
+    return nn.Sequential(spatial_conv_norm(inputs, strided, stride=2), conv_norm(3, strided, outputs, kernel=1))
 
 
 class CnnPath(nn.Module):

@@ -7,13 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from ..layers import conv_norm
-
-
-def crop_like(x: Tensor, like: Tensor) -> Tensor:
-    """Cut (B, C, X, Y, Z) to the size of `like`: halving an odd size and doubling it again leaves a slice too many."""
-    if x.shape[2:] == like.shape[2:]:
-        return x
-    return x[:, :, : like.shape[2], : like.shape[3], : like.shape[4]]
+from .convolution import spatial_conv_norm
+from .patches import FromPatches, patch_expansion
 
 
 class DecoderLevel(nn.Module):
@@ -21,12 +16,14 @@ class DecoderLevel(nn.Module):
 
     def __init__(self, coarser: int, width: int) -> None:
         super().__init__()
-        self.upsample = nn.ConvTranspose3d(coarser, width, kernel_size=2, stride=2, bias=False)
+        self.expand = patch_expansion(coarser, width)
+        self.from_patches = FromPatches()
         self.join = conv_norm(3, 2 * width, width, kernel=1)
-        self.refine = nn.Sequential(conv_norm(3, width, width, kernel=3), conv_norm(3, width, width, kernel=3))
+        self.refine = nn.Sequential(spatial_conv_norm(width, width), spatial_conv_norm(width, width))
 
     def forward(self, x: Tensor, skip: Tensor) -> Tensor:
-        x = self.join(torch.cat([crop_like(self.upsample(x), skip), skip], dim=1))
+        doubled = self.from_patches(self.expand(x.movedim(1, -1)), skip.shape[2:]).movedim(-1, 1)
+        x = self.join(torch.cat([doubled, skip], dim=1))
         return x + self.refine(x)
 
 

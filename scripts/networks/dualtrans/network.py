@@ -10,7 +10,7 @@ from ..contract import SegmentationNetwork
 from . import swin
 from .cnn import CnnPath
 from .decoder import Decoder
-from .heads import VoxelHead, classifier
+from .heads import VoxelHead, coarse_head
 from .settings import ATTENTIONS, POSITIONS, SIZES, check_choice
 
 
@@ -51,8 +51,8 @@ class DualTrans(SegmentationNetwork):
         )
         self.decoder = Decoder(widths[-1] * (2 if swin_path else 1), widths)
         self.head = VoxelHead(widths[0], inputs, classes)
-        self.half_head = classifier(widths[0], classes)
-        self.quarter_head = classifier(widths[1], classes)
+        self.half_head = coarse_head(widths[0], classes)
+        self.quarter_head = coarse_head(widths[1], classes)
 
     def forward(self, x: Tensor) -> Tensor:
         """Turn (B, sequences, X, Y, Z) into (B, classes, X, Y, Z) probabilities, in float32 or better."""

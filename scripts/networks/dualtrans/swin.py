@@ -5,30 +5,19 @@ from itertools import pairwise
 
 from einops.layers.torch import Rearrange
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
 from .attention import WindowAttention
 from .checkpointing import Checkpointed
+from .patches import PATCH_VOXELS, ToPatches
 from .settings import Attention, Size
 
 MLP_RATIO = 4
 POST_NORM_GAIN = 0.1  # Each block starts close to the identity, so training stands a high learning rate.
 
 
-class PatchMerging(nn.Module):
-    """Maps each 2 x 2 x 2 patch of (B, X, Y, Z, inputs) to one token of `outputs` channels. Odd sizes round up."""
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.gather = Rearrange("b (x i) (y j) (z k) c -> b x y z (i j k c)", i=2, j=2, k=2)
-        self.project = nn.Linear(8 * inputs, outputs)
-        self.norm = nn.LayerNorm(outputs)
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        x, y, z = [length % 2 for length in tokens.shape[1:4]]
-        if x + y + z > 0:
-            tokens = pad(tokens, [0, 0, 0, z, 0, y, 0, x])
-        return self.norm(self.project(self.gather(tokens)))
+def patch_merging(inputs: int, outputs: int) -> nn.Sequential:
+    """Maps each 2 x 2 x 2 patch of (B, X, Y, Z, inputs) to one token of `outputs` channels."""
+    return nn.Sequential(ToPatches(), nn.Linear(PATCH_VOXELS * inputs, outputs), nn.LayerNorm(outputs))
 
 
 class SwinBlock(nn.Module):
@@ -56,11 +45,12 @@ def swin_path(inputs: int, size: Size, attention: Attention, position: str, chec
         return Checkpointed(SwinBlock(width, window_attention), checkpointing)
 
     def stage(finer: int, width: int) -> nn.Module:
-        return nn.Sequential(PatchMerging(finer, width), block(width, shifted=False), block(width, shifted=True))
+        return nn.Sequential(patch_merging(finer, width), block(width, shifted=False), block(width, shifted=True))
 
     return nn.Sequential(
         OrderedDict(
-            embedding=nn.Sequential(Rearrange("b c x y z -> b x y z c"), PatchMerging(inputs, size.widths[0])),
+            to_tokens=Rearrange("b c x y z -> b x y z c"),
+            embedding=nn.Sequential(ToPatches(), nn.Linear(PATCH_VOXELS * inputs, size.widths[0])),
             stages=nn.Sequential(*(stage(finer, width) for finer, width in pairwise(size.widths))),
             feature_mapping=nn.Sequential(nn.LayerNorm(size.widths[-1]), Rearrange("b x y z c -> b c x y z")),
         )

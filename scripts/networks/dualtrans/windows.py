@@ -29,7 +29,7 @@ class Tiling(nn.Module):
 
     def cut(self, tokens: Tensor) -> Tensor:
         """Pad, shift and cut a (B, X, Y, Z, C) map."""
-        size = tokens.shape[1:4]
+        size = list(tokens.shape[1:4])
         padding, shifts = self._padding(size), self._shifts(size)
         if max(padding) > 0:
             tokens = pad(tokens, [0, 0, 0, padding[2], 0, padding[1], 0, padding[0]])
