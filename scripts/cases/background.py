@@ -11,6 +11,8 @@ from .case import Source
 
 _RIM_VOXELS = 2
 """How far the outlines of two sequences of one skull-stripped brain may differ."""
+_AIR_SHARE = 0.05
+"""A share of exact zeros that tissue does not reach by chance."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class Cutout:
 def cut_out(source: Source, volume: np.ndarray) -> Cutout:
     """Crop an (X, Y, Z) volume of any type, so that only the brain is converted and kept."""
     background = _background_of(volume)
+    if background != 0 and np.count_nonzero(volume == 0) > _AIR_SHARE * volume.size:
+        # The air is 0 after all, and the corners hold the padding that a resampling added.
+        volume, background = np.where(volume == background, 0, volume), 0
     box = bounding_box(_differs(volume, background))
     with np.errstate(over="ignore"):
         voxels = volume[box].astype(np.float32)

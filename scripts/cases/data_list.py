@@ -1,17 +1,15 @@
 """Decathlon-style data lists: JSON files that name each case's images and label."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..errors import GliofuseError
 from .case import safe_id
 from .description import read_json
-from .entries import Kind, classify
+from .entries import Entry, classify
 from .exams import Exam
-from .names import stem_of
+from .names import case_in, stem_of
 from .walk import absolute
 
 _SECTIONS = ("training", "validation", "test", "testing")
@@ -30,42 +28,33 @@ def listed_exams(data_list: Path) -> list[Exam]:
             f"{data_list}: lists no cases under {', '.join(_SECTIONS)}. Expected {_EXAMPLE}. "
             "If it only describes a data set, give that set's folder instead."
         )
-    exams = [_exam(data_list, item) for item in items]
-    # Files that are called alike in every case's folder, such as image.nii.gz, take the folder's name.
-    folders = Counter(case_id for case_id, _ in {(exam.id, exam.folder) for exam in exams})
-    return [replace(e, id=safe_id(e.folder.name)) if folders[e.id] > 1 and _is_generic(e.id) else e for e in exams]
+    return [_exam(data_list, item) for item in items]
 
 
-def shared_id(paths: Sequence[Path]) -> str:
+def shared_id(entries: Sequence[Entry]) -> str:
     """An id for files that belong together: the start that their names share, or else their folder's name."""
-    entries = [classify(path) for path in paths]
     ids = {entry.case_id for entry in entries}
     if len(ids) == 1:
         return ids.pop()
-    words = [stem_of(path).split("_") for path in paths]
+    words = [stem_of(entry.path).split("_") for entry in entries]
     shared = next((n for n, column in enumerate(zip(*words, strict=False)) if len(set(column)) > 1), 0)
-    return safe_id("_".join(words[0][:shared]) or entries[0].folder.name)
-
-
-def is_named(exam: Exam) -> bool:
-    """Whether the files themselves say which sequence they hold, and not only their order in the list."""
-    return len(exam.entries) == 1 or any(entry.kind in (Kind.SEQUENCE, Kind.CHANNEL) for entry in exam.entries)
+    return safe_id(case_in("_".join(words[0][:shared])) or entries[0].folder.name)
 
 
 def _exam(data_list: Path, item: Any) -> Exam:
     fields = {key.strip().lower(): value for key, value in item.items()} if isinstance(item, dict) else {"image": item}
-    images, labels = (value if isinstance(value, list) else [value] for value in map(fields.get, ("image", "label")))
-    labels = [label for label in labels if label]
+    images, labels = _as_list(fields.get("image")), _as_list(fields.get("label"))
     if not images or not all(isinstance(text, str) and text.strip() for text in images + labels):
         raise GliofuseError(f"{data_list}: the entry {item} names no image, or not by a path. Expected {_EXAMPLE}.")
-    paths = [_path(data_list, text) for text in images]
-    entries = [classify(path) for path in paths]
-    return Exam(shared_id(paths), entries[0].folder, entries, [_path(data_list, text) for text in labels])
+    entries = [classify(_path(data_list, text)) for text in images]
+    return Exam(shared_id(entries), entries[0].folder, entries, [_path(data_list, text) for text in labels])
+
+
+def _as_list(value: Any) -> list[Any]:
+    if not value:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _path(data_list: Path, text: str) -> Path:
     return absolute(data_list.parent / text.strip().replace("\\", "/"))
-
-
-def _is_generic(case_id: str) -> bool:
-    return not any(character.isdigit() for character in case_id)

@@ -100,5 +100,5 @@ def _named_values(entry: Any) -> list[tuple[str, list[int]]]:
     if not isinstance(entry, dict | list):
         return []
     pairs = entry.items() if isinstance(entry, dict) else enumerate(entry)
-    texts = [(str(value), str(key)) if str(key).strip().isdigit() else (key, str(value)) for key, value in pairs]
+    texts = [(str(value), str(key)) if str(key).strip().isdigit() else (str(key), str(value)) for key, value in pairs]
     return [(word, [int(float(number)) for number in re.findall(r"\d+(?:\.\d+)?", values)]) for word, values in texts]

@@ -9,7 +9,7 @@ from ..errors import GliofuseError
 from .case import safe_id
 from .formats import MAX_VOLUMES, read_header
 from .header import MAP, Header
-from .names import Name, case_folder, is_labels_folder, is_nifti, parse, parse_numbered, stem_of
+from .names import Name, case_folder, case_in, is_labels_folder, is_nifti, parse, parse_numbered, stem_of
 
 
 class Kind(Enum):
@@ -43,26 +43,28 @@ class Entry:
 
 def classify(path: Path) -> Entry:
     stem = stem_of(path)
-    name, whole, numbered = parse(stem), Name(stem, None), parse_numbered(stem)
+    name, whole, numbered = parse(stem), Name(case_in(stem), None), parse_numbered(stem)
     # Only NIfTI can bear our tag, so a name that says enough spares loading ITK.
     header = _header_if_readable(path) if is_nifti(path) or name.role is None else None
     tag = header.tag if header else None
-    named_label = name.role in ("label", "mask") and not numbered
+    stacked = header is not None and 1 < header.volumes <= MAX_VOLUMES
+    # In `seg_study_7`, a scan's or an output's name, the word is only part of the case's id.
+    named_label = name.role in ("label", "mask") and not numbered and not (name.tail and (tag or stacked))
 
     if tag and tag.content == MAP:
         return Entry(path, Kind.OUR_MAP, whole, path.parent, ours=True)
     if name.role in SEQUENCES and not numbered and not tag:
         return Entry(path, Kind.SEQUENCE, name, case_folder(path))
-    if named_label and not (tag and name.tail):
+    if named_label:
         return Entry(path, Kind.LABEL, name, case_folder(path), ours=bool(tag))
     if is_labels_folder(path.parent) and name.role != "prediction":
         return Entry(path, Kind.LABEL, whole, path.parent, ours=bool(tag))
     if tag:
         return Entry(path, Kind.OUR_MASK, whole, path.parent, ours=True)
-    if header and 1 < header.volumes <= MAX_VOLUMES and name.role != "prediction":
+    if stacked and name.role != "prediction":
         return Entry(path, Kind.STACK, whole, path.parent)
     if numbered:
-        return Entry(path, Kind.CHANNEL, Name(numbered[0], None), path.parent)
+        return Entry(path, Kind.CHANNEL, Name(case_in(numbered[0]), None), path.parent)
     return Entry(path, Kind.UNKNOWN if header or name.role else Kind.UNREADABLE, name, path.parent)
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,20 +26,25 @@ class Exam:
     folder: Path
     entries: list[Entry]
     labels: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def as_case(self, images: dict[str, Source], scheme: str | None, data_list: Path | None = None) -> Case:
         label, rivals = (self.labels[0], ()) if len(self.labels) == 1 else (None, tuple(self.labels))
         return Case(self.id, images, label, scheme, rivals, data_list)
 
 
-def gather(entries: Iterable[Entry]) -> list[Exam]:
+def gather(entries: Sequence[Entry]) -> list[Exam]:
     """The exams among `entries`: scans belong together when they share their folder and the start of their name."""
-    scans = [e for e in entries if e.kind in (Kind.SEQUENCE, Kind.CHANNEL, Kind.STACK, Kind.UNREADABLE)]
-    plain = {(e.case_id, e.name.role) for e in scans if not e.name.tail}
+    named = [entry for entry in entries if entry.kind is Kind.SEQUENCE]
+    plain = {(entry.case_id, entry.name.role) for entry in named if not entry.name.tail}
+    scans = [e for e in named if e.name.tail not in _RELEASE_EXTRAS or (e.case_id, e.name.role) not in plain]
+    # What else lies in a case's own folder, such as a diffusion series, is no further case.
+    taken = {entry.folder for entry in named if entry.case_id == entry.folder.name}
+    scans += [e for e in entries if e.kind in (Kind.CHANNEL, Kind.STACK, Kind.UNREADABLE) and e.folder not in taken]
+
     groups: dict[tuple[Path, str], list[Entry]] = defaultdict(list)
     for entry in scans:
-        if entry.name.tail not in _RELEASE_EXTRAS or (entry.case_id, entry.name.role) not in plain:
-            groups[entry.folder, id_key(entry.case_id)].append(entry)
+        groups[entry.folder, id_key(entry.case_id)].append(entry)
     return [exam for group in groups.values() for exam in _split_by_tail(group)]
 
 
@@ -74,10 +79,18 @@ class Binder:
         """The same for a 4D file, whatever its name."""
         return self.checked(self._channels_of(path))
 
-    def bind_in_order(self, paths: Sequence[Path]) -> dict[str, Source]:
-        """The same for 3D files whose names say nothing, so that only their place in the list does."""
-        order = self._order_of(paths[0], len(paths))
-        return self.checked([(sequence, Source(path)) for sequence, path in zip(order, paths, strict=True)])
+    def bind_listed(self, entries: Sequence[Entry]) -> dict[str, Source]:
+        """The same for a data list's files: where their names do not tell, their order does."""
+        if len(entries) == 1 or all(entry.kind in (Kind.SEQUENCE, Kind.CHANNEL) for entry in entries):
+            return self.bind(entries)
+        listed = list(zip(self._order_of(entries[0].path, len(entries)), entries, strict=True))
+        for sequence, entry in listed:
+            if entry.kind is Kind.SEQUENCE and entry.name.role != sequence:
+                raise GliofuseError(
+                    f"{entry.path}: its name says {entry.name.role}, but its place in the list says {sequence}. "
+                    "Correct the list, or the order of the channels."
+                )
+        return self.checked([(sequence, Source(entry.path)) for sequence, entry in listed])
 
     def checked(self, candidates: Sequence[tuple[str | None, Source]]) -> dict[str, Source]:
         """`candidates` by sequence, provided that each required sequence has exactly one, and one of its own."""
@@ -95,7 +108,7 @@ class Binder:
             found = ", ".join(f"{name or 'other'} in {source}" for name, source in candidates) or "nothing"
             raise GliofuseError(
                 f"The {' and the '.join(missing)} {'is' if len(missing) == 1 else 'are'} missing: found {found}. "
-                f"Each of {', '.join(self.sequences)} is needed, in files named alike, such as case_{missing[0]}.nii.gz."
+                f"Each of {', '.join(self.sequences)} is needed, in files named alike, as in case_{missing[0]}.nii.gz."
             )
         required = {sequence: images[sequence] for sequence in self.sequences}
         for source in required.values():

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from ..brats import SEQUENCES
 from ..errors import GliofuseError
-from .case import Case, Findings, Problem, id_key
-from .data_list import is_named, listed_exams
+from .case import Case, Findings, Problem, id_key, safe_id
+from .data_list import listed_exams
 from .description import Descriptions
+from .entries import classify
 from .exams import Binder, Exam
-from .names import case_folder, is_image, parse_order
+from .names import case_folder, is_image, parse_order, stem_of
 from .schemes import require_scheme
-from .survey import Survey, exam_of, lost_cases, nothing_found, some_of, survey_around, survey_folder
+from .survey import Survey, lost_cases, nothing_found, some_of, survey_around, survey_folder
 from .walk import absolute
 
 
@@ -27,7 +28,7 @@ def find_cases(
 
     Each case has at least `sequences`. `channels` is the user's order for 4D and numbered files, and `scheme` the
     user's word on the labels. `output_dir` is never taken for a case that has lost its files. A faulty case becomes
-    a `Problem`; an input without any case raises. No voxels are read.
+    a `Problem`, and finding nothing at all raises. No voxels are read.
     """
     if not inputs:
         raise GliofuseError("No input was given. Name a case's folder, or any folder above cases.")
@@ -42,6 +43,9 @@ def find_cases(
             search.add_data_list(path)
         else:
             search.add_file(path)
+    if not search.found_any:
+        reasons = [problem.message for problem in search.problems] or ["No cases found.", *search.notes]
+        raise GliofuseError("\n".join(reasons))
     cases, clashes = distinct_cases(search.cases)
     problems = sorted({*search.problems, *clashes}, key=lambda problem: (problem.case, problem.message))
     return Findings(cases, problems, list(dict.fromkeys(search.notes)))
@@ -73,28 +77,35 @@ class _Search:
         self.cases: list[Case] = []
         self.problems: list[Problem] = []
         self.notes: list[str] = []
+        self.found_any = False
         self._scheme = scheme
         self._binder = Binder(sequences, parse_order(channels), notes=self.notes)
-        self._surveys: dict[Path, Survey] = {}
+        self._surveys: dict[tuple[Path, bool], Survey] = {}
 
     def add_folder(self, folder: Path, output_dir: Path | None) -> None:
         survey = survey_folder(folder)
         if not survey.exams:
-            raise nothing_found(folder, survey.listing)
+            self.problems.append(Problem(safe_id(folder.name), nothing_found(folder, survey.listing)))
+            return
         for exam in survey.exams:
             self._add(exam, self._binder)
         self.problems += lost_cases(survey, output_dir)
-        self.notes += survey.notes
         if unused := [str(entry.path.relative_to(folder)) for entry in survey.unused]:
             self.notes.append(f"Passed over in {folder}, as no case's sequence or label: {some_of(unused)}.")
 
     def add_file(self, file: Path) -> None:
-        folder = case_folder(file)
-        if folder not in self._surveys and is_image(file):
-            self._surveys[folder] = survey_around(file)
-        survey = self._surveys.get(folder) or survey_around(file)
-        self._add(exam_of(file, survey), self._binder)
-        self.notes += survey.notes
+        """A shell's wildcard gives every file of a folder, so each folder is surveyed once, and litter is no fault."""
+        place = case_folder(file), case_folder(file) == file.parent
+        if is_image(file) and place not in self._surveys:
+            self._surveys[place] = survey_around(file)
+        if not is_image(file):
+            self.notes.append(f"Passed over {file}: it is no .nii.gz, .nii, .mha or .nrrd file, and no data list.")
+        elif exam := self._surveys[place].exam_with.get(file):
+            self._add(exam, self._binder)
+        elif (entry := classify(file)).ours:
+            self.notes.append(f"Passed over {file}: it is an output of gliofuse.")
+        else:
+            self._add(Exam(safe_id(stem_of(file)), file.parent, [entry]), self._binder)
 
     def add_data_list(self, data_list: Path) -> None:
         binder = Binder(self._binder.sequences, self._binder.order, Descriptions(data_list), self.notes)
@@ -102,11 +113,10 @@ class _Search:
             self._add(exam, binder, data_list)
 
     def _add(self, exam: Exam, binder: Binder, data_list: Path | None = None) -> None:
+        self.found_any = True
+        self.notes += exam.notes
         try:
-            if data_list is None or is_named(exam):
-                images = binder.bind(exam.entries)
-            else:
-                images = binder.bind_in_order([entry.path for entry in exam.entries])
+            images = binder.bind_listed(exam.entries) if data_list else binder.bind(exam.entries)
             self.cases.append(exam.as_case(images, self._scheme, data_list))
         except GliofuseError as error:
             self.problems.append(Problem(exam.id, str(error)))

@@ -19,7 +19,10 @@ from .names import IMAGE_SUFFIXES, is_image, is_nifti
 MAX_VOLUMES = 8
 
 _LFS_POINTER = b"version https://git-lfs"
-_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, isal_zlib.error, ImageFileError, HeaderDataError)
+_DAMAGE: tuple[type[Exception], ...] = (
+    *(OSError, EOFError, ValueError, RuntimeError),
+    *(zlib.error, isal_zlib.error, ImageFileError, HeaderDataError),
+)
 
 
 def require_file(path: Path) -> None:
@@ -62,7 +65,8 @@ def _explaining(path: Path) -> Iterator[None]:
     except PermissionError as error:
         raise GliofuseError(f"{path}: may not be read by this user. Check its permissions.") from error
     except _DAMAGE as error:
-        cause = str(error).strip().rpartition("\n")[2]
+        # ITK's messages run to many lines, and end with the state of errno.
+        cause = next((line for line in str(error).splitlines()[::-1] if line and not line.startswith("Reason")), "")
         raise GliofuseError(
             f"{path}: is damaged, truncated or not what its suffix says ({cause}). Download or convert it again."
         ) from error

@@ -67,7 +67,7 @@ def require_same_grid(a_path: Path, a_grid: Grid, b_path: Path, b_grid: Grid) ->
         raise _mismatch(a_path, a_grid, b_path, b_grid)
 
 
-def reorientation(path: Path, grid: Grid, target_path: Path, target: Grid) -> np.ndarray:
+def reorientation(path: Path, grid: Grid, target_name: Path | str, target: Grid) -> np.ndarray:
     """The swaps and flips of axes, for nibabel's `apply_orientation`, that put the voxels of `grid` on `target`.
 
     Grids that differ in more than that are refused.
@@ -76,7 +76,7 @@ def reorientation(path: Path, grid: Grid, target_path: Path, target: Grid) -> np
     shape = tuple(grid.shape[axis] for axis in np.argsort(turn[:, 0]))
     turned = Grid(shape, grid.affine @ orientations.inv_ornt_aff(turn, grid.shape))
     if turned.shape != target.shape or _distance(turned, target) > TOLERANCE_MM:
-        raise _mismatch(path, grid, target_path, target)
+        raise _mismatch(path, grid, target_name, target)
     return turn
 
 
@@ -87,7 +87,7 @@ def _distance(a: Grid, b: Grid) -> float:
     return float(np.linalg.norm(offsets, axis=1).max())
 
 
-def _mismatch(a_path: Path, a: Grid, b_path: Path, b: Grid) -> GliofuseError:
+def _mismatch(a_path: Path, a: Grid, b_path: Path | str, b: Grid) -> GliofuseError:
     apart = f" The same voxel lies up to {_distance(a, b):.3g} mm apart." if a.shape == b.shape else ""
     return GliofuseError(
         f"Two files are on different grids: {a_path} has {a}, but {b_path} has {b}.{apart} "

@@ -1,6 +1,8 @@
 """MetaImage and NRRD files. ITK takes seconds and hundreds of MB to load, so it is imported only here, on demand."""
 
 import math
+import re
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +12,14 @@ from .grid import Grid
 from .header import Header
 
 _LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
+_ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
 
 
 def read_header(path: Path) -> Header:
-    reader = _reader_for(path)
-    reader.SetFileName(str(path))
-    reader.ReadImageInformation()
+    reader = _opened(path)
     sizes = [reader.GetDimensions(axis) for axis in range(reader.GetNumberOfDimensions())]
-    if len(sizes) < 3:
-        raise ValueError(f"it has {len(sizes)} dimensions, not 3")
+    if len(sizes) not in (3, 4):
+        raise ValueError(f"it has {len(sizes)} dimensions, not 3 or 4")
     affine = np.eye(4)
     for axis in range(3):
         affine[:3, axis] = np.multiply(reader.GetDirection(axis)[:3], reader.GetSpacing(axis))
@@ -27,17 +28,39 @@ def read_header(path: Path) -> Header:
 
 
 def read_voxels(path: Path, header: Header) -> np.ndarray:
-    """(X, Y, Z, volumes), of the stored type."""
+    """(X, Y, Z, volumes) as float32, since ITK has no Python images for several stored types."""
     import itk
 
-    image = itk.imread(str(path), imageio=_reader_for(path))
-    voxels = itk.array_from_image(image)
-    if image.GetNumberOfComponentsPerPixel() > 1:
+    if _is_meta_image(path):
+        _require_intact_stream(path, header)
+    reader = _opened(path)
+    kind = itk.VectorImage if reader.GetNumberOfComponents() > 1 else itk.Image
+    source = itk.ImageFileReader[kind[itk.F, reader.GetNumberOfDimensions()]].New(FileName=str(path), ImageIO=reader)
+    source.Update()
+    voxels = itk.array_from_image(source.GetOutput())
+    if reader.GetNumberOfComponents() > 1:
         voxels = np.moveaxis(voxels, -1, 0)
     return voxels.reshape(header.volumes, *header.grid.shape[::-1]).T
 
 
-def _reader_for(path: Path) -> Any:
+def _opened(path: Path) -> Any:
     import itk
 
-    return (itk.MetaImageIO if path.suffix.lower() == ".mha" else itk.NrrdImageIO).New()
+    reader = (itk.MetaImageIO if _is_meta_image(path) else itk.NrrdImageIO).New()
+    reader.SetFileName(str(path))
+    reader.ReadImageInformation()
+    return reader
+
+
+def _is_meta_image(path: Path) -> bool:
+    return path.suffix.lower() == ".mha"
+
+
+def _require_intact_stream(path: Path, header: Header) -> None:
+    """ITK returns whatever was in memory, and no error, when a MetaImage's compressed voxels are damaged."""
+    fields, *stream = re.split(rb"ElementDataFile *= *LOCAL\r?\n", path.read_bytes(), maxsplit=1, flags=re.I)
+    if stream and re.search(rb"CompressedData *= *T", fields, re.I):
+        decompressor = zlib.decompressobj(_ZLIB_OR_GZIP)
+        decompressor.decompress(stream[0], max_length=math.prod(header.grid.shape) * header.volumes * 8 + 1)
+        if not decompressor.eof:
+            raise EOFError("its compressed voxels do not end where they should")

@@ -13,10 +13,11 @@ from .names import is_labels_folder, stem_of
 _MASKS_FOLDER = re.compile(r"masks?|segs?|segmentations?", re.I)
 
 
-def attach_labels(exams: Sequence[Exam], entries: Sequence[Entry]) -> list[str]:
-    """Give each exam its candidates for a label, from the first place that has any, and say which had odd names.
+def attach_labels(exams: Sequence[Exam], entries: Sequence[Entry]) -> None:
+    """Give each exam the files that may be its label.
 
-    The places: beside the scans under the case's name, in a folder of labels, beside the scans under any name.
+    Those under the case's name count, beside the scans or in a folder of labels. Failing these, a label under any
+    name counts if the case has its folder to itself.
     """
     beside: dict[tuple[Path, str], list[Entry]] = defaultdict(list)
     apart: dict[str, list[Entry]] = defaultdict(list)
@@ -34,17 +35,15 @@ def attach_labels(exams: Sequence[Exam], entries: Sequence[Entry]) -> list[str]:
             stem = id_key(stem_of(entry.path))
             apart[stem if stem in ids else id_key(entry.case_id)].append(entry)
 
-    notes = []
     for exam in exams:
         candidates = beside[exam.folder, id_key(exam.id)] + apart[id_key(exam.id)]
         if all(entry.name.role == "mask" for entry in candidates) and len(exams_in[exam.folder]) == 1:
             odd = [entry for entry in in_folder[exam.folder] if _may_be_misnamed(entry, exam)]
             candidates = odd or candidates
             if len(odd) == 1:
-                notes.append(f"{odd[0].path}: taken as the label of {exam.id}, the only case in its folder.")
+                exam.notes.append(f"{odd[0].path}: taken as the label of {exam.id}, the only case in its folder.")
         certain = [entry for entry in candidates if entry.name.role != "mask"]
         exam.labels = list({entry.path.resolve(): entry.path for entry in certain or candidates}.values())
-    return notes
 
 
 def _is_output_for(entry: Entry, ids: set[str]) -> bool:

@@ -39,7 +39,7 @@ def read_labels(path: Path, scheme: str | None = None) -> Labels:
 
 def read_truth(case: Case, grid: Grid | None = None) -> Labels:
     """The truth of `case` on `grid`, the grid of its scan, or else on the label file's own."""
-    file = _LabelFile.read(case.require_label(), grid, case.images.get("t1c", "the scan"))
+    file = _LabelFile.read(case.require_label(), grid, str(case.images.get("t1c", "the scan")))
     return file.labels(*truth_scheme(case, file.header, file.values), "--label_scheme")
 
 
@@ -81,7 +81,7 @@ class _LabelFile:
     values: set[int]
 
     @classmethod
-    def read(cls, path: Path, grid: Grid | None, grid_owner: object) -> "_LabelFile":
+    def read(cls, path: Path, grid: Grid | None, grid_name: str) -> "_LabelFile":
         header = read_header(path)
         if header.volumes != 1:
             raise GliofuseError(
@@ -89,7 +89,7 @@ class _LabelFile:
                 "Merge the channels into one label map."
             )
         grid = grid or header.grid
-        turn = reorientation(path, header.grid, Path(str(grid_owner)), grid)
+        turn = reorientation(path, header.grid, grid_name, grid)
         voxels = apply_orientation(read_voxels(path, header)[..., 0], turn)
         box = bounding_box(voxels != 0)
         numbers = _whole_numbers(path, voxels[box])

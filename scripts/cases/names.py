@@ -78,6 +78,11 @@ def parse(stem: str) -> Name:
     return Name(stem, None)
 
 
+def case_in(stem: str) -> str:
+    """The case that a file without a role is named after: none for `image`, which every case's folder may hold."""
+    return "" if stem.lower() in ("image", "images", "imaging", "img", "data", "mri", "scan") else stem
+
+
 def parse_numbered(stem: str) -> tuple[str, int] | None:
     """The case and the channel of nnU-Net's `case_0002`."""
     match = _NUMBERED.fullmatch(stem)

@@ -27,7 +27,7 @@ def write_map(path: Path, values: np.ndarray, grid: Grid) -> None:
 
 
 def is_untouched_output(path: Path) -> bool:
-    """Whether gliofuse wrote this file and nobody has changed a voxel since. Editors keep the header, and so the tag."""
+    """Whether gliofuse wrote this file and nobody has changed a voxel since. An edited copy may keep the tag."""
     try:
         header = read_header(path)
         return header.tag is not None and header.tag.checksum == _checksum(read_voxels(path, header))

@@ -42,8 +42,10 @@ def pair_masks(predictions: Path, truth: Path, truth_scheme: str | None = None) 
     truths = find_truths(truth, truth_scheme, predictions)
     ids = {id_key(case.id) for case in truths.cases} | {id_key(problem.case) for problem in truths.problems}
     masks = _masks_by_case(predictions, truths.cases, ids)
-    if predictions.is_file() and truth.is_file() and len(ids) == 1:
+    notes = list(truths.notes)
+    if predictions.is_file() and truth.is_file() and len(ids) == 1 and not ids & masks.keys():
         masks = {key: [predictions] for key in ids}
+        notes.append(f"{predictions.name} is scored against {truth.name}, although their names differ.")
 
     pairs, problems, unlabelled = [], list(truths.problems), []
     for case in truths.cases:
@@ -69,7 +71,7 @@ def pair_masks(predictions: Path, truth: Path, truth_scheme: str | None = None) 
         "No truth, so not scored": strays,
         "Neither a label nor a prediction, so not scored": unlabelled,
     }
-    notes = truths.notes + [f"{what}: {', '.join(names)}." for what, names in named.items() if names]
+    notes += [f"{what}: {', '.join(names)}." for what, names in named.items() if names]
     return Pairing(pairs, sorted(problems, key=lambda problem: problem.case), notes)
 
 

@@ -15,8 +15,10 @@ from .case import Case, Source
 from .formats import read_header, read_voxels
 from .grid import Grid, reorientation
 from .header import Header
+from .skull import require_bare_brain, size_notes
 
 _UNTURNED = [[0, 1], [1, 1], [2, 1]]
+_USUAL_COVERAGE = 0.8
 
 
 @dataclass(frozen=True)
@@ -60,8 +62,10 @@ def read_scan(case: Case, sequences: Sequence[str] = SEQUENCES) -> Scan:
     box, images, mended = brain_images({sequence: cutouts[sequence] for sequence in sequences})
     for sequence, image in images.items():
         _require_contrast(sources[sequence], image)
+        require_bare_brain(sources[sequence], image, grid.spacing)
     _require_distinct(sources, images)
-    return Scan(grid, box, images, notes + mended)
+    notes += mended + _coverage_notes(sources, images) + size_notes(case.id, images[sequences[0]], grid.spacing)
+    return Scan(grid, box, images, notes)
 
 
 def _require_volume(source: Source, header: Header) -> None:
@@ -84,6 +88,17 @@ def _require_contrast(source: Source, image: np.ndarray) -> None:
         f"{source}: is {tissue[0] if tissue.size else 0:g} throughout the brain, so it is a mask or empty, and not an "
         "MR image. Give the sequence itself."
     )
+
+
+def _coverage_notes(sources: dict[str, Source], images: dict[str, np.ndarray]) -> list[str]:
+    """A warning for each sequence that misses much of the brain that the others show."""
+    filled = {sequence: image[::3, ::3, ::3] != 0 for sequence, image in images.items()}
+    brain = np.count_nonzero(np.logical_or.reduce(list(filled.values())))
+    return [
+        f"{sources[sequence]}: covers only {count / brain:.0%} of the brain. Check its field of view and registration."
+        for sequence, count in zip(filled, map(np.count_nonzero, filled.values()), strict=True)
+        if count < _USUAL_COVERAGE * brain
+    ]
 
 
 def _require_distinct(sources: dict[str, Source], images: dict[str, np.ndarray]) -> None:

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from ..brats import SEQUENCES
 from ..errors import GliofuseError
-from .case import Case, Source, safe_id
+from .case import Case, Source, id_key, safe_id
 from .data_list import shared_id
 from .entries import Kind, classify
-from .exams import Binder
+from .exams import Binder, Exam, gather
 from .formats import read_header
-from .names import parse, parse_order, sequence_named, stem_of
+from .names import case_in, parse, parse_order, sequence_named, stem_of
 from .schemes import require_scheme
-from .survey import exam_of, survey_around
+from .survey import files_around
 from .walk import absolute
 
 
@@ -30,7 +30,7 @@ def case_from_files(images: dict[str, Path], sequences: Sequence[str] = SEQUENCE
                     f"{sources[sequence]}: is given as the {sequence}, but its name says {role}. "
                     "Give each file as its own sequence, or rename the files if their names are wrong."
                 )
-    return Case(shared_id([source.path for source in sources.values()]), sources)
+    return Case(shared_id([classify(source.path) for source in sources.values()]), sources)
 
 
 def case_of(
@@ -48,14 +48,13 @@ def case_of(
     image, label = absolute(image), label and absolute(label)
     binder = Binder(sequences, parse_order(channels))
     if read_header(image).volumes > 1:
-        return Case(safe_id(stem_of(image)), binder.bind_stack(image), label, scheme)
+        return Case(safe_id(case_in(stem_of(image)) or image.parent.name), binder.bind_stack(image), label, scheme)
 
     errors = []
     # The target may itself be a link, into a store such as git-annex's where files have no siblings.
     target = absolute(image.parent / image.readlink()) if image.is_symlink() else image
     for path in dict.fromkeys([target, image.resolve(), image]):
-        if classify(path).kind in (Kind.SEQUENCE, Kind.CHANNEL):
-            exam = exam_of(path, survey_around(path))
+        if exam := _exam_with(path):
             try:
                 return Case(exam.id, binder.bind(exam.entries), label, scheme)
             except GliofuseError as error:
@@ -66,3 +65,13 @@ def case_of(
         f"{image}: is one 3D volume, and its name leads to no other sequences. The model needs {', '.join(sequences)}: "
         "give one 4D file with all of them, or a link to a file such as case_t1c.nii.gz that lies beside the others."
     )
+
+
+def _exam_with(file: Path) -> Exam | None:
+    entry = classify(file)
+    if entry.kind not in (Kind.SEQUENCE, Kind.CHANNEL):
+        return None
+    # A flat folder may hold thousands of files, whose headers need not be read for every case.
+    siblings = [path for path in files_around(file) if id_key(path.name).startswith(id_key(entry.name.prefix))]
+    exams = gather([classify(path) for path in siblings])
+    return next((exam for exam in exams if any(sibling.path == file for sibling in exam.entries)), None)

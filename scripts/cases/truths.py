@@ -18,11 +18,11 @@ _MAY_BE_MASKS = (Kind.UNKNOWN, Kind.CHANNEL, Kind.UNREADABLE, Kind.OUR_MASK)
 
 def find_truths(truth: Path, scheme: str | None, predictions: Path) -> Findings:
     """The cases in a folder, a data list or one label file. If `predictions` lies within `truth`, it is left out."""
-    data_list, notes = None, []
+    data_list = None
     if truth.is_dir():
         inside = truth.resolve() in predictions.resolve().parents
         survey = survey_folder(truth, without=predictions if inside else None)
-        exams, notes = _exams_in(survey), survey.notes
+        exams = _exams_in(survey)
     elif truth.suffix.lower() == ".json":
         data_list, exams = truth, listed_exams(truth)
     else:
@@ -34,7 +34,7 @@ def find_truths(truth: Path, scheme: str | None, predictions: Path) -> Findings:
             "beside each case's scans, case.nii.gz in a folder named labels or labelsTr, or a folder of labels only."
         )
     cases, problems = distinct_cases(exam.as_case(_images_of(exam), scheme, data_list) for exam in exams)
-    return Findings(cases, problems, notes)
+    return Findings(cases, problems, [note for exam in exams for note in exam.notes])
 
 
 def _exams_in(survey: Survey) -> list[Exam]:
@@ -64,8 +64,8 @@ def _has_scans(exam: Exam) -> bool:
 def _label_exams(labels: list[Entry]) -> list[Exam]:
     groups = defaultdict(list)
     for entry in labels:
-        case_id = entry.case_id if entry.kind is Kind.LABEL else safe_id(stem_of(entry.path))
-        groups[entry.folder, case_id].append(entry.path)
+        name = entry.name.prefix or entry.name.tail if entry.kind is Kind.LABEL else stem_of(entry.path)
+        groups[entry.folder, safe_id(name or entry.folder.name)].append(entry.path)
     return [Exam(case_id, folder, [], paths) for (folder, case_id), paths in groups.items()]
 
 

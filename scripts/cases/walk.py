@@ -27,6 +27,11 @@ def absolute(path: Path) -> Path:
     return path.parent.resolve() / path.name if ".." in path.parts else path
 
 
+def lies_in(path: Path, place: Path) -> bool:
+    """Whether `path` is `place` or below it, by whatever links either was reached."""
+    return (path.parent.resolve() / path.name).is_relative_to(Path(place).resolve())
+
+
 def walk(root: Path, depth: float = float("inf")) -> Listing:
     """Everything visible in `root` and up to `depth` levels of folders below it, in order of name, following links."""
     listing = Listing()
@@ -55,7 +60,7 @@ def _list(folder: Path, listing: Listing) -> list[Path]:
     except OSError as error:
         listing.unreadable[folder] = str(error.strerror)
         return []
-    if not visible:
+    if all(name == ".DS_Store" or name.startswith("._") for name in names):
         listing.empty_folders.append(folder)
     for path in sorted(set(visible) - set(folders)):
         if is_image(path):
