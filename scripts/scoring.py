@@ -15,7 +15,7 @@ from .errors import GliofuseError, explained
 from .files import hold_folder
 from .label_survey import label_facts, survey_labels
 from .messages import counted, say
-from .metrics import score_case
+from .metrics import region_volumes, score_case
 from .progress import Progress
 from .report import draw_planes, tumour_centre
 from .results import Entry, finished, outcome_line, require_free, write_scores
@@ -61,6 +61,7 @@ def _entry(pair: Pair, scheme: str | None) -> Entry:
         return {
             "case": pair.case,
             "scores": score_case(predicted, truth.tissues, truth.grid.spacing),
+            "volumes": region_volumes(predicted, truth.grid.affine),
             "warnings": warnings,
             "label_facts": label_facts(truth),
             **_pictures(pair, predicted, truth),

@@ -2,5 +2,6 @@
 
 from .scores import METRICS, SCORE_NAMES, dice_and_hd95, dice_scores, score_case
 from .summary import summarise
+from .volumes import region_volumes
 
-__all__ = ["METRICS", "SCORE_NAMES", "dice_and_hd95", "dice_scores", "score_case", "summarise"]
+__all__ = ["METRICS", "SCORE_NAMES", "dice_and_hd95", "dice_scores", "region_volumes", "score_case", "summarise"]

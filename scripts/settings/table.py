@@ -59,6 +59,7 @@ RECIPE = {
     "tumour_share": SHARE,
     "augmentation": fields(
         {
+            "flip_probability": SHARE,
             "warp_probability": SHARE,
             "rotation": number(0, 180),
             "scale": number(0, 0.9),

@@ -12,6 +12,7 @@ from torch.utils.data import DataLoader, Dataset
 from .. import processes
 from ..brats import VIEW_AXES
 from ..datasets import Item
+from ..transforms import Augmentation
 from .crops import sample_crop
 
 CASES_PER_EPOCH = 128
@@ -73,13 +74,15 @@ class Batches(Dataset):
         crops, size = recipe[f"{prefix}batch_size"], recipe[f"{prefix}patch_size"]
 
         random = np.random.default_rng([recipe["seed"], step, part])
+        flip_probability = Augmentation(**recipe["augmentation"]).flip_probability
         first = (step_in_epoch * parts + part) * crops
         cases = self._cases(epoch, range(first, first + crops))
         apart = sliced and not (self.architecture["shared_weights"] and len(set(size)) == 1)
         groups: list[list[tuple[Tensor, Tensor]]] = [[] for _ in range(len(views) if apart else 1)]
         for number, case in enumerate(cases, first):
             plane = (VIEW_AXES[views[number % len(views)]], self.architecture["context_slices"]) if sliced else ()
-            groups[number % len(groups)].append(sample_crop(case, size, recipe["tumour_share"], random, *plane))
+            crop = sample_crop(case, size, recipe["tumour_share"], flip_probability, random, *plane)
+            groups[number % len(groups)].append(crop)
         return Batch(
             images=[torch.stack([image for image, _ in group]) for group in groups],
             tissues=[torch.stack([tissues for _, tissues in group]) for group in groups],

@@ -47,6 +47,7 @@ def sample_crop(
     case: Mapping[str, Any],
     size: Sequence[int],
     tumour_share: float,
+    flip_probability: float,
     random: np.random.Generator,
     sliced_axis: int | None = None,
     context: int = 0,
@@ -61,5 +62,5 @@ def sample_crop(
     image = cut(case["image"], (corner - margin).tolist(), (extent + 2 * margin).tolist())
     tissues = cut(case["tissues"], corner.tolist(), extent.tolist())
     last = 2 if sliced_axis is None else sliced_axis
-    flips = np.flatnonzero(random.random(3) < 0.5).tolist()
+    flips = np.flatnonzero(random.random(3) < flip_probability).tolist()
     return image.movedim(last, 2).flip(flips), tissues.movedim(last, 2).flip(flips)

@@ -11,8 +11,9 @@ from torch.nn import functional
 
 @dataclass(frozen=True)
 class Augmentation:
-    """The settings reference explains each field. Zero turns a change off. Flips are made when a crop is cut."""
+    """The settings reference explains each field. Zero turns a change off. Flips are made as a crop is cut."""
 
+    flip_probability: float = 0.0
     warp_probability: float = 0.0
     rotation: float = 0.0
     scale: float = 0.0

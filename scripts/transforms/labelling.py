@@ -9,9 +9,9 @@ import torch
 from monai.transforms import Transform
 from torch import Tensor
 
-from ..brats import REGIONS, Tissue, region_mask
+from ..brats import Tissue
 from ..errors import GliofuseError
-from ..metrics import dice_scores
+from ..metrics import dice_scores, region_volumes
 
 
 def suspect_voxels(probabilities: Tensor) -> Tensor:
@@ -60,14 +60,11 @@ class MeasureVolumesd(Transform):
 
     def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
         placement = data["placement"]
-        tissues = data["pred"][placement.box]
-        voxel_ml = abs(float(np.linalg.det(placement.grid.affine[:3, :3]))) / 1000
-        voxels = {region: int(np.count_nonzero(region_mask(tissues, region))) for region in REGIONS}
-        voxels |= {"necrosis": voxels["tc"] - voxels["et"], "oedema": voxels["wt"] - voxels["tc"]}
+        volumes = region_volumes(data["pred"][placement.box], placement.grid.affine)
         result = {
-            "volumes": {f"{name}_ml": round(count * voxel_ml, 3) for name, count in voxels.items()},
+            "volumes": volumes,
             "disagreement": disagreement(data.get("views")),
-            "warnings": [*data["warnings"], *([] if voxels["wt"] else ["No tumour was found."])],
+            "warnings": [*data["warnings"], *([] if data["tissues"].any() else ["No tumour was found."])],
         }
         return {**data, "result": result}
 
