@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from isal import isal_zlib
@@ -19,7 +20,7 @@ from .names import IMAGE_SUFFIXES, is_image, is_nifti
 MAX_VOLUMES = 8
 
 _LFS_POINTER = b"version https://git-lfs"
-_DAMAGE: tuple[type[Exception], ...] = (
+_DAMAGE: Any = (
     *(OSError, EOFError, ValueError, RuntimeError),
     *(zlib.error, isal_zlib.error, ImageFileError, HeaderDataError),
 )

@@ -13,6 +13,8 @@ from .header import Header
 
 _LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 _ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
+_META_IMAGE_MARKS = (rb"ElementDataFile *= *LOCAL\r?\n", rb"CompressedData *= *T")
+_NRRD_MARKS = (rb"\n\r?\n", rb"\nencoding: *gz")
 
 
 def read_header(path: Path) -> Header:
@@ -31,8 +33,7 @@ def read_voxels(path: Path, header: Header) -> np.ndarray:
     """(X, Y, Z, volumes) as float32, since ITK has no Python images for several stored types."""
     import itk
 
-    if _is_meta_image(path):
-        _require_intact_stream(path, header)
+    _require_intact_stream(path, header)
     reader = _opened(path)
     kind = itk.VectorImage if reader.GetNumberOfComponents() > 1 else itk.Image
     source = itk.ImageFileReader[kind[itk.F, reader.GetNumberOfDimensions()]].New(FileName=str(path), ImageIO=reader)
@@ -57,9 +58,10 @@ def _is_meta_image(path: Path) -> bool:
 
 
 def _require_intact_stream(path: Path, header: Header) -> None:
-    """ITK returns whatever was in memory, and no error, when a MetaImage's compressed voxels are damaged."""
-    fields, *stream = re.split(rb"ElementDataFile *= *LOCAL\r?\n", path.read_bytes(), maxsplit=1, flags=re.I)
-    if stream and re.search(rb"CompressedData *= *T", fields, re.I):
+    """ITK returns wrong voxels, and no error, when compressed data are damaged in the middle."""
+    end_of_header, compressed = _META_IMAGE_MARKS if _is_meta_image(path) else _NRRD_MARKS
+    fields, *stream = re.split(end_of_header, path.read_bytes(), maxsplit=1, flags=re.I)
+    if stream and re.search(compressed, fields, re.I):
         decompressor = zlib.decompressobj(_ZLIB_OR_GZIP)
         decompressor.decompress(stream[0], max_length=math.prod(header.grid.shape) * header.volumes * 8 + 1)
         if not decompressor.eof:

@@ -97,8 +97,12 @@ def _masks_by_case(predictions: Path, truths: list[Case], ids: Container[str]) -
     for entry in entries:
         keys = [id_key(name) for name in _case_names(entry)]
         key = next((key for key in keys if key in ids), keys[0])
-        is_scan = entry.kind in (Kind.SEQUENCE, Kind.STACK) or (entry.kind is Kind.CHANNEL and key not in ids)
-        if not is_scan and entry.kind is not Kind.OUR_MAP and entry.name.role != "other":
+        is_channel = entry.kind is Kind.CHANNEL and key not in ids and id_key(entry.case_id) in ids
+        if (
+            entry.kind not in (Kind.SEQUENCE, Kind.STACK, Kind.OUR_MAP)
+            and not is_channel
+            and entry.name.role != "other"
+        ):
             masks[key].append(entry.path)
     return masks
 

@@ -40,10 +40,12 @@ class Survey:
 
 
 def survey_folder(folder: Path, without: Path | None = None) -> Survey:
-    """All exams at any depth under `folder`, leaving out the folder or file `without`."""
+    """All exams at any depth under `folder`, leaving out the file or folder `without` unless it holds scans."""
     listing = walk(folder)
     if without is not None:
-        listing.images = [path for path in listing.images if not lies_in(path, without)]
+        left_out = {path for path in listing.images if lies_in(path, without)}
+        if all(classify(path).kind is not Kind.SEQUENCE for path in left_out):
+            listing.images = [path for path in listing.images if path not in left_out]
     return _survey(folder, listing)
 
 
