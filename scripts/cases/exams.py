@@ -152,6 +152,11 @@ class Binder:
             )
         order, origin = found
         spelled = ", ".join(sequence or "other" for sequence in order)
+        if missing := [sequence for sequence in self.sequences if sequence not in order]:
+            raise GliofuseError(
+                f"{path}: {origin} gives the channels as {spelled}, and none of its words means {missing[0]}. "
+                "Correct that word, or give the order with --channels."
+            )
         if count is not None and count != len(order):
             raise GliofuseError(
                 f"{path}: the case has {count} channels, but {origin} names {len(order)} ({spelled}). "

@@ -77,6 +77,11 @@ def test_an_unclear_description_is_refused(tmp_path, modality):
     assert "dataset.json: gives the channels as" in only_problem(tmp_path).message
 
 
+def test_an_unknown_word_for_a_channel_is_traced_to_its_file(tmp_path):
+    save_json(save_decathlon(tmp_path) / "dataset.json", {"modality": ["FLIAR", "T1", "T1c", "T2"]})
+    assert "dataset.json gives the channels as other, t1, t1c, t2" in only_problem(tmp_path).message
+
+
 def test_a_3d_file_among_the_decathlons_images_is_a_problem(tmp_path):
     save(save_decathlon(tmp_path) / "imagesTr/BRATS_002.nii.gz", IMAGES["t1"])
     assert only_problem(tmp_path).case == "BRATS_002"
