@@ -1,4 +1,5 @@
 # The multi-view paper's best model, with its recipe. It trains on whole volumes, and needs a GPU.
+model: multiview
 backbone: unet
 widths: [64, 128, 256, 256]
 depths: [3, 3, 3, 3]

@@ -9,5 +9,9 @@ ROOT = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent
 
 CONFIGS = ROOT / "configs"
 
-SHIPPED = {"multiview": ROOT / "models", "dualtrans": ROOT / "models" / "dualtrans"}
+_MODELS = ROOT / "models"
+# MONAI's tools know only models/model.pt, so the DualTrans zip has its model there and moves the other aside.
+_DEFAULT = "dualtrans" if (_MODELS / "multiview").is_dir() else "multiview"
+
+SHIPPED = {name: _MODELS if name == _DEFAULT else _MODELS / name for name in ("multiview", "dualtrans")}
 """Each model's name, and the folder of its shipped weights."""
