@@ -56,8 +56,7 @@ def evaluate(
     """
     from .scoring import score_masks
 
-    masks, truths, folder = (Path(path).expanduser().absolute() for path in (predictions, truth, output_dir))
-    return score_masks(masks, truths, folder, label_scheme, prediction_scheme)
+    return score_masks(_path(predictions), _path(truth), _path(output_dir), label_scheme, prediction_scheme)
 
 
 def demo(output_dir: PathLike = "gliofuse_demo", **settings: Any) -> list[dict[str, Any]]:
@@ -67,3 +66,64 @@ def demo(output_dir: PathLike = "gliofuse_demo", **settings: Any) -> list[dict[s
     say("Drawing a synthetic brain with a synthetic tumour. It shows no real person.")
     with tempfile.TemporaryDirectory() as scratch:
         return segment(write_phantom(Path(scratch) / "synthetic"), output_dir, **settings)
+
+
+def export(
+    output_dir: PathLike,
+    model: PathLike = "multiview",
+    format: str = "torchscript",
+    shape: Sequence[int] | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Write a model's plain float32 network into `output_dir` as model.ts or model.onnx, and return that file.
+
+    Args:
+        model: multiview, dualtrans, or a RUN folder.
+        format: torchscript, which takes any size, or onnx.
+        shape: the one (X, Y, Z) that an ONNX file takes; by default the model's window, or else 240 x 240 x 160.
+    """
+    from .ecosystem.export import export_network
+
+    return export_network(_path(output_dir), os.fspath(model), format, shape, overwrite)
+
+
+def studies(
+    data: PathLike | Sequence[PathLike],
+    output_dir: PathLike,
+    label_scheme: str | None = None,
+    channels: Sequence[str] | None = None,
+) -> list[dict[str, Any]]:
+    """Make `output_dir` a studies folder for MONAI Label, with the cases in `data`. No label is ever overwritten.
+
+    Returns:
+        For each case: `case`, its link as `image`, and as `label` one of "written", "kept" and None.
+    """
+    from .ecosystem.studies import write_studies
+
+    inputs = [data] if isinstance(data, str | os.PathLike) else data
+    return write_studies([_path(each) for each in inputs], _path(output_dir), label_scheme, channels)
+
+
+def validate(bundle: PathLike = ".", schema: PathLike | None = None) -> dict[str, str]:
+    """Check a bundle's metadata, configs and weights. This runs the bundle's code.
+
+    Args:
+        schema: a copy of the metadata's schema. Without one it is downloaded, or that check is skipped.
+
+    Returns:
+        Each check's name, with "passed" or "skipped". A failed check raises.
+    """
+    from .ecosystem.validate import validate_bundle
+
+    return validate_bundle(_path(bundle), _path(schema) if schema else None)
+
+
+def release(output_dir: PathLike, bundle: PathLike = ".") -> list[Path]:
+    """Pack a clone of the repository into gliofuse.zip and gliofuse_dualtrans.zip in `output_dir`, and return those."""
+    from .ecosystem.release import write_zips
+
+    return write_zips(_path(bundle), _path(output_dir))
+
+
+def _path(path: PathLike) -> Path:
+    return Path(path).expanduser().absolute()

@@ -18,9 +18,14 @@ EXAMPLES = """examples:
   gliofuse segment --t1 a.nii.gz --t1c b.nii.gz --t2 c.nii.gz --flair d.nii.gz -o masks/
   gliofuse train labelled_cases/ -o run/ --minutes 30
   gliofuse evaluate masks/ labelled_cases/ -o scores/
+  gliofuse export -o exported/ --format onnx --shape 160,192,160
+  gliofuse studies labelled_cases/ -o studies/
+  gliofuse validate
+  gliofuse release -o dist/
 
 exit codes: 0 done, 1 refused or stopped, 2 wrong usage, 3 some cases failed, 130 interrupted"""
 
+CONFIG_JOBS = (api.demo, api.segment, api.train)
 MORE_SETTINGS = "Any other setting of docs/settings.md is given as --name value, such as --precision fp32."
 
 
@@ -30,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     known, rest = parser.parse_known_args(arguments)
     options = vars(known)
     job = options.pop("job")
-    if job is api.evaluate and rest:
+    if rest and job not in CONFIG_JOBS:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     options |= _settings(parser, rest)
     if job is api.segment:
@@ -59,20 +64,21 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"gliofuse {VERSION}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(job: Any, summary: str, output: str) -> argparse.ArgumentParser:
+    def command(job: Any, summary: str, output: str | None = None) -> argparse.ArgumentParser:
         name = job.__name__
         examples = "\n".join(line for line in EXAMPLES.splitlines() if f"gliofuse {name}" in line)
         sub = commands.add_parser(
             name,
             help=summary,
-            description=f"{summary.capitalize()}.",
-            epilog=f"examples:\n{examples}" + ("" if job is api.evaluate else f"\n\n{MORE_SETTINGS}"),
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog=f"examples:\n{examples}" + (f"\n\n{MORE_SETTINGS}" if job in CONFIG_JOBS else ""),
             formatter_class=argparse.RawDescriptionHelpFormatter,
             argument_default=argparse.SUPPRESS,
             allow_abbrev=False,
         )
         sub.set_defaults(job=job)
-        sub.add_argument("-o", "--output_dir", required=job is not api.demo, metavar="OUT", help=output)
+        if output:
+            sub.add_argument("-o", "--output_dir", required=job is not api.demo, metavar="OUT", help=output)
         return sub
 
     command(api.demo, "segment a synthetic case with the shipped weights", "default: gliofuse_demo")
@@ -102,10 +108,27 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("truth", metavar="TRUTH", help="a folder above labelled cases, or one label file")
     evaluate.add_argument("--prediction_scheme", choices=SCHEMES, metavar="SCHEME", help="for other tools' masks")
 
-    for sub in (train, evaluate):
+    export = command(api.export, "write a network as TorchScript or ONNX", "takes model.ts or model.onnx")
+    export.add_argument("--model", help="multiview (the default), dualtrans, or a training's RUN folder")
+    export.add_argument("--format", choices=["torchscript", "onnx"], help="default: torchscript")
+    export.add_argument("--shape", type=_value, metavar="X,Y,Z", help="the one input size of an ONNX file")
+    export.add_argument("--overwrite", nargs="?", const=True, type=_value, metavar="True", help="replace an export")
+
+    studies = command(api.studies, "link cases into a studies folder for MONAI Label", "the studies folder")
+    studies.add_argument("data", nargs="+", metavar="DATA", help="a folder above cases, with or without labels")
+
+    validate = command(api.validate, "check a bundle's metadata, configs and weights")
+    validate.add_argument("bundle", nargs="?", metavar="BUNDLE", help="its code is run (default: this folder)")
+    validate.add_argument("--schema", metavar="FILE", help="a copy of the metadata's schema, to work offline")
+
+    release = command(api.release, "pack the bundle's zips", "takes gliofuse.zip and gliofuse_dualtrans.zip")
+    release.add_argument("bundle", nargs="?", metavar="CLONE", help="the repository (default: this folder)")
+
+    for sub in (train, evaluate, studies):
         sub.add_argument("--label_scheme", choices=SCHEMES, metavar="SCHEME", help=_schemes("the labels' values"))
-    for sub in (segment, train):
+    for sub in (segment, train, studies):
         sub.add_argument("--channels", type=_value, metavar="A,B,C,D", help="the order in 4D or numbered files")
+    for sub in (segment, train):
         sub.add_argument("--device", help="auto (the default), cpu, cuda or cuda:N")
     return parser
 
