@@ -30,6 +30,8 @@ class Case:
     """The candidates when there are several. `label` is then None: the case can be segmented, but not scored."""
     data_list: Path | None = None
     """The list that named the case. Like a dataset.json, it may say what the label values mean."""
+    section: str | None = None
+    """Either "validation" or "test", where a data list or the Decathlon's `imagesTs` folder sets the case apart."""
 
     @property
     def files(self) -> list[Path]:

@@ -27,10 +27,12 @@ class Exam:
     entries: list[Entry]
     labels: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    section: str | None = None
 
     def as_case(self, images: dict[str, Source], scheme: str | None, data_list: Path | None = None) -> Case:
         label, rivals = (self.labels[0], ()) if len(self.labels) == 1 else (None, tuple(self.labels))
-        return Case(self.id, images, label, scheme, rivals, data_list)
+        section = "test" if data_list is None and self.folder.name == "imagesTs" else self.section
+        return Case(self.id, images, label, scheme, rivals, data_list, section)
 
 
 def gather(entries: Sequence[Entry]) -> list[Exam]:

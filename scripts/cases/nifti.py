@@ -62,7 +62,7 @@ def encode(path: Path, voxels: np.ndarray, grid: Grid, tag: Tag) -> bytes:
         for field, value in grid.nifti_fields.items():
             header[field] = value
         header["pixdim"][4:] = 1
-        header["xyzt_units"] &= _SPACE_UNIT_BITS
+        header["xyzt_units"] = int(header["xyzt_units"]) & _SPACE_UNIT_BITS
     header["descrip"] = str(tag)
     header["vox_offset"] = header.single_vox_offset
     content = b"".join([header.binaryblock.ljust(header.single_vox_offset, b"\0"), voxels.ravel("F").data])

@@ -22,7 +22,7 @@ def loaded_by_monai(trainer: Any) -> Path | None:
 def prepare_cases(train: CachedCases, validation: CachedCases, label_scheme: str | None) -> dict[str, list[str]]:
     """Check and cache every case, and return the ids under "train" and "validation". All faults are listed at once."""
     if not len(train):
-        raise GliofuseError(NO_CASES)
+        raise GliofuseError(f"{NO_CASES} Training needs some that are not set apart for validation or testing.")
     say(f"Checking {counted(len(train) + len(validation), 'case')}, and caching them in {train.folder}")
     parts = {"train": train.fill(), "validation": validation.fill()}
     outcomes: Sequence[dict] = [*parts["train"], *parts["validation"]]
