@@ -3,11 +3,13 @@
 An item is `{"id", "case"}`, or `{"id", "failure"}` if the case cannot be used. A failure travels on as a result.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import torch
 from monai.data import Dataset
 from monai.utils import ensure_tuple
 
@@ -74,12 +76,16 @@ class CaseLoader:
         if not indices:
             yield {}
             return
-        with ThreadPoolExecutor(1) as reader:
-            coming = reader.submit(self._load, indices[0])
-            for index in indices[1:]:
-                ready, coming = coming, reader.submit(self._load, index)
-                yield ready.result()
-            yield coming.result()
+        # A GPU outruns one reader, and its machine has the cores for more.
+        ahead = min(max(torch.get_num_threads() // 3, 1), 6)
+        with ThreadPoolExecutor(ahead) as readers:
+            coming: deque[Future] = deque()
+            for index in indices:
+                coming.append(readers.submit(self._load, index))
+                if len(coming) > ahead:
+                    yield coming.popleft().result()
+            while coming:
+                yield coming.popleft().result()
 
     def _load(self, index: int) -> Item:
         item = self.dataset.data[index]

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import torch
 from monai.inferers import SlidingWindowInfererAdapt
@@ -45,8 +45,10 @@ class TunedInferer(SlidingWindowInfererAdapt):
         def predicted(part: Tensor) -> Tensor:
             return predict(part.to(self._dtype, memory_format=torch.channels_last_3d)).float()
 
-        # A single window needs no stitching, which would copy every probability twice.
-        return predicted(inputs) if self.roi_size == list(sizes) else super().__call__(inputs, predicted)  # type: ignore[return-value]
+        if self.roi_size == list(sizes):
+            return predicted(inputs)  # Stitching a single window would only copy every probability twice.
+        # MONAI stitches in the input's format, and cached cases are float16.
+        return cast(Tensor, super().__call__(inputs.float(), predicted))
 
     def _tuned_copy(self, network: torch.nn.Module) -> Any:
         tensors = list(network.state_dict().values())

@@ -36,8 +36,7 @@ class Branch(nn.Module):
 
     def logits(self, slab: Tensor) -> list[Tensor]:
         """Each stage's (B, classes, h, w, D - 2 context) logits for the slices of `slab` that have their context."""
-        stacks = slab.unfold(4, 2 * self.context + 1, 1).permute(0, 4, 2, 3, 5, 1)
-        slices = stacks.flatten(4).flatten(0, 1).contiguous().permute(0, 3, 1, 2)
+        slices = self._with_context(slab).flatten(4).flatten(0, 1).contiguous().permute(0, 3, 1, 2)
         return [stage.unflatten(0, [slab.shape[0], -1]).permute(0, 2, 3, 4, 1) for stage in self.backbone(slices)]
 
     def checkpointed_logits(self, slab: Tensor) -> list[Tensor]:
@@ -49,19 +48,25 @@ class Branch(nn.Module):
 
     def fill_brain(self, probabilities: Tensor, volume: Tensor, brain: Tensor) -> None:
         """Write into (B, classes, H, W, D) `probabilities`, slab by slab, only around the (H, W, D) `brain`."""
-        rows, columns = brain.any(dim=1).cpu(), brain.any(dim=0).cpu()
-        volume = functional.pad(volume.movedim(1, -1).movedim(3, 1), [0, 0] * 3 + [self.context] * 2)
-        volume = volume.contiguous().permute(0, 4, 2, 3, 1)
+        rows, columns = brain.amax(dim=1).cpu(), brain.amax(dim=0).cpu()
+        # With the sequences last in memory and the slices next, a pixel and its context are one run of memory.
+        volume = functional.pad(volume.movedim(1, -1), [0, 0, self.context, self.context]).contiguous()
+        stacks = self._with_context(volume.movedim(-1, 1)).flatten(4)
         for start in range(0, brain.shape[2], SLAB):
             depth = slice(start, start + SLAB)
             if not rows[:, depth].any():
                 continue
             across, along = _extent(rows[:, depth]), _extent(columns[:, depth])
-            slab = volume[:, :, across, along, start : start + SLAB + 2 * self.context]
+            slab = stacks[:, depth, across, along]
             height, width = slab.shape[2:4]
-            slab = functional.pad(slab, [0, 0, 0, -width % self.stride, 0, -height % self.stride])
-            logits = self.logits(slab)[0][:, :, :height, :width]
-            probabilities[:, :, across, along, depth] = logits.float().softmax(dim=1)
+            slices = functional.pad(slab, [0, 0, 0, -width % self.stride, 0, -height % self.stride])
+            logits = self.backbone(slices.flatten(0, 1).contiguous().permute(0, 3, 1, 2))[0][:, :, :height, :width]
+            answers = logits.to(torch.float32, memory_format=torch.contiguous_format).softmax(dim=1)
+            probabilities[:, :, across, along, depth] = answers.unflatten(0, slab.shape[:2]).movedim(1, -1)
+
+    def _with_context(self, slab: Tensor) -> Tensor:
+        """A (B, D - 2 context, H, W, 2 context + 1, sequences) view of `slab`."""
+        return slab.unfold(4, 2 * self.context + 1, 1).permute(0, 4, 2, 3, 5, 1)
 
 
 def _extent(filled: Tensor) -> slice:

@@ -46,7 +46,7 @@ class MultiViewNetwork(SegmentationNetwork):
         self.checkpointing = checkpointing
 
         def make_backbone() -> nn.Module:
-            shape = (len(sequences) * (2 * context_slices + 1), classes, widths, depths, dropout)
+            shape = (len(sequences) * (2 * context_slices + 1), classes, widths, depths, float(dropout))
             return LeanUNet(*shape) if backbone == "lean" else PAPER_BACKBONES[backbone](*shape, supplementary)
 
         self.branches = nn.ModuleList(
@@ -80,7 +80,7 @@ class MultiViewNetwork(SegmentationNetwork):
         """`views`, computed only on slabs cropped to the brain, which fills about half of its box. Eager only."""
         if any(self.frame):
             return self.views(image)
-        brain = (image != 0).any(dim=1).any(dim=0)
+        brain = image.abs().sum(dim=(0, 1)).bool().view(torch.uint8)
         views = image.new_zeros(len(image), len(self.axes), self.classes, *brain.shape, dtype=torch.float32)
         views[:, :, 0] = 1
         for view, axis in enumerate(self.axes):
