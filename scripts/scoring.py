@@ -54,20 +54,27 @@ def score_masks(
 def _entry(pair: Pair, scheme: str | None) -> Entry:
     try:
         truth = read_truth(pair.truth)
-        if pair.prediction:
-            predicted, warnings = read_prediction(pair.prediction, scheme, truth.grid).tissues, []
-        else:
-            predicted, warnings = np.zeros_like(truth.tissues), ["There is no prediction, so this counts as a miss."]
+        predicted, remarks = _prediction(pair, scheme, truth)
         return {
             "case": pair.case,
             "scores": score_case(predicted, truth.tissues, truth.grid.spacing),
             "volumes": region_volumes(predicted, truth.grid.affine),
-            "warnings": warnings,
+            **remarks,
             "label_facts": label_facts(truth),
             **_pictures(pair, predicted, truth),
         }
     except Exception as error:
         return {"case": pair.case, "failure": explained(error)}
+
+
+def _prediction(pair: Pair, scheme: str | None, truth: Labels) -> tuple[np.ndarray, Entry]:
+    """A prediction that is absent or unusable is a miss, so that no case drops out of a mean."""
+    if pair.prediction is None:
+        return np.zeros_like(truth.tissues), {"warnings": ["There is no prediction, so this counts as a miss."]}
+    try:
+        return read_prediction(pair.prediction, scheme, truth.grid).tissues, {"warnings": []}
+    except GliofuseError as error:
+        return np.zeros_like(truth.tissues), {"warnings": [], "failure": f"{error} It counts as a miss."}
 
 
 def _pictures(pair: Pair, predicted: np.ndarray, truth: Labels) -> dict[str, str]:
