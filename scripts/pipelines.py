@@ -1,32 +1,52 @@
 """Running the bundle's configs from Python, exactly as `python -m monai.bundle run` would."""
 
+import gc
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from .bundle import CONFIGS, SHIPPED
-from .errors import user_error
-from .settings import check_values
+from .errors import GliofuseError, user_error
+from .settings import ARCHITECTURE, check_values
 
 PATHS = ("bundle_root", "dataset_dir", "sequence_files", "output_dir", "model", "finetune", "cache_dir")
 
 
 def run_config(configs: Sequence[str], settings: Mapping[str, Any]) -> Any:
     """Run the named configs with `settings`, and return their `ConfigParser`, from which results can be taken."""
-    overrides = {name: _as_paths(value, name) if name in PATHS else value for name, value in settings.items()}
-    check_values(overrides)
-    from monai.bundle import ConfigParser  # Takes seconds, which a mistyped setting should not wait for.
-
-    config = _with_installed_targets(ConfigParser.load_config_files([CONFIGS / name for name in configs]))
-    # Every target is named in full, so MONAI need not index its own classes.
-    parser = ConfigParser(config | overrides, excludes="monai")
+    parser = config_parser(configs, settings)
     try:
         parser.get_parsed_content("run")
         parser.get_parsed_content("finalize")
     except RuntimeError as error:
         raise user_error(error) or error from None
     return parser
+
+
+def config_parser(configs: Sequence[str], settings: Mapping[str, Any]) -> Any:
+    """A `ConfigParser` of the named configs with `settings`, in which nothing is built yet."""
+    overrides = {name: _as_paths(value, name) if name in PATHS else value for name, value in settings.items()}
+    check_values(overrides)
+    parser_class = _imported_parser()
+    config = _with_installed_targets(parser_class.load_config_files([CONFIGS / name for name in configs]))
+    if idle := sorted(overrides.keys() - config.keys() - ARCHITECTURE.keys()):
+        job = "training" if "evaluator" in config else "inference"
+        raise GliofuseError(f"The setting '{idle[0]}' applies only to {job}. Remove it.")
+    # Every target is named in full, so MONAI need not index its own classes.
+    return parser_class(config | overrides, excludes="monai")
+
+
+def _imported_parser() -> Any:
+    """MONAI takes seconds to import, a fifth of them in collecting garbage that is not there."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        from monai.bundle import ConfigParser
+    finally:
+        if was_collecting:
+            gc.enable()
+    return ConfigParser
 
 
 def _as_paths(value: Any, setting: str) -> Any:

@@ -21,6 +21,7 @@ def join(device: torch.device) -> None:
 def leave() -> None:
     """Leave the group, if there is one."""
     if distributed.is_initialized():
+        distributed.barrier()
         distributed.destroy_process_group()
 
 

@@ -20,8 +20,11 @@ class History:
 
     def attach(self, engine: Any) -> None:
         engine.state.history = []
-        engine.add_event_handler(Events.ITERATION_COMPLETED, lambda: self._losses.append(engine.state.output["loss"]))
+        engine.add_event_handler(Events.ITERATION_COMPLETED, self._note_loss)
         engine.add_event_handler(Events.EPOCH_COMPLETED, self._add_row)
+
+    def _note_loss(self, engine: Any) -> None:
+        self._losses.append(engine.state.output[0]["loss"])
 
     def _add_row(self, engine: Any) -> None:
         state = engine.state

@@ -3,7 +3,7 @@
 import inspect
 import json
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 from monai.bundle import DEFAULT_MLFLOW_SETTINGS, ConfigExpression, ConfigParser, ReferenceResolver
 
@@ -12,13 +12,13 @@ from .checks import check_recipe, check_values, require
 from .table import ARCHITECTURE, SETTINGS
 
 # What MONAI and MONAI Label add to a config.
-FOREIGN_IDS = {"_meta_", "imports", "initialize", "use_click", "tracking", *DEFAULT_MLFLOW_SETTINGS["configs"]}
+FOREIGN_IDS = {"_meta_", "initialize", "use_click", "tracking", *cast(dict, DEFAULT_MLFLOW_SETTINGS["configs"])}
 
 
 def check_config(training: bool = False) -> None:
     """Check the config from which this is called, with its overlays and overrides."""
     parser = _calling_parser()
-    config = parser.config
+    config = cast(dict[str, Any], parser.config)
     shipped = {name: json.loads((CONFIGS / f"{name}.json").read_bytes()) for name in ("train", "evaluate", "inference")}
     components = {*FOREIGN_IDS, *_referenced(config), *(id for ids in shipped.values() for id in ids)} - set(SETTINGS)
 
@@ -32,19 +32,22 @@ def check_config(training: bool = False) -> None:
 
     architecture = resolved(["architecture"])["architecture"]
     chosen = [name for name in ["model", *ARCHITECTURE] if name in config and config[name] != shipped["train"][name]]
-    for name, value in resolved(chosen).items():
+    _require_in_effect(resolved(chosen), architecture)
+    if training:
+        check_recipe(resolved(["recipe"])["recipe"], architecture)
+
+
+def _require_in_effect(chosen: dict[str, Any], architecture: dict[str, Any]) -> None:
+    """Refuse a choice of architecture that trained weights, or the other model, would silently overrule."""
+    for name, value in chosen.items():
         if value is None or (name == "model" and value not in SHIPPED):
             continue
-        require(
-            name in architecture, f"'{name}' is set, but {architecture['model']} has no such setting. Leave it out."
-        )
+        require(name in architecture, f"'{name}' is set, but {architecture['model']} has no such setting. Remove it.")
         require(
             json.dumps(value) == json.dumps(architecture[name]),
             f"'{name}' is {value!r}, but the weights were trained with {architecture[name]!r}. "
-            "Leave it out, since weights bring their own architecture, or choose other weights.",
+            "Remove it, since weights bring their own architecture, or choose other weights.",
         )
-    if training:
-        check_recipe(resolved(["recipe"])["recipe"], architecture)
 
 
 def _calling_parser() -> ConfigParser:

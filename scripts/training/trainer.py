@@ -1,6 +1,7 @@
 """The training engine: one optimiser step an iteration."""
 
 import contextlib
+import gc
 import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -38,6 +39,9 @@ class TrainingPass(nn.Module):
 class Trainer(SupervisedTrainer):
     """Augments each batch on the device, runs the network in `precision` and the loss in float32."""
 
+    network: Any
+    inferer: Any
+
     def __init__(
         self,
         device: torch.device,
@@ -70,6 +74,7 @@ class Trainer(SupervisedTrainer):
         self.dtype = choose_dtype(precision, device)
         self.gradient_scaler = torch.amp.GradScaler(device.type, enabled=self.dtype == torch.float16)
         self.add_event_handler(Events.STARTED, self._start)
+        self.add_event_handler(Events.COMPLETED, self._finish)
 
     def _start(self) -> None:
         """Runs after the handlers, which may have loaded weights and moved the step on."""
@@ -78,7 +83,12 @@ class Trainer(SupervisedTrainer):
             self.training_pass = nn.parallel.DistributedDataParallel(self.training_pass)
         self.set_data(self.batches.from_step(self.state.iteration))
 
-    def _iteration(self, engine: Any, batchdata: list[Batch]) -> dict:  # type: ignore[override]
+    def _finish(self) -> None:
+        """DistributedDataParallel holds on to gloo's threads, which abort the process if they outlive Python."""
+        del self.training_pass
+        gc.collect()
+
+    def _iteration(self, engine: Any, batchdata: list[Batch]) -> list[dict]:  # type: ignore[override]
         self.training_pass.train()
         self.optimizer.zero_grad()
         loss = torch.zeros((), device=self.state.device)
@@ -103,7 +113,8 @@ class Trainer(SupervisedTrainer):
         if sound:
             self.optimizer.step()
         self.gradient_scaler.update()
-        return {"loss": loss.item()}
+        # In a list, as if decollated: MONAI's loggers, such as that of `--tracking mlflow`, read no other form.
+        return [{"loss": loss.item()}]
 
     def _loss(self, batch: Batch) -> Tensor:
         device = self.state.device

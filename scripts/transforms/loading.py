@@ -18,6 +18,7 @@ class LoadCased(Transform):
     """Reads a case: adds `scan`, `warnings` and, if `labelled`, the tissue map `label` and `label_facts`.
 
     An item names its case as `{"case": Case}`, or as MONAI Label does, by the paths `{"image": ..., "label": ...}`.
+    There a request may add `channels`, the order in its 4D file.
     """
 
     def __init__(
@@ -37,8 +38,9 @@ class LoadCased(Transform):
         if "case" in item:
             return item["case"]
         label = Path(item["label"]) if self.labelled else None
+        channels = item.get("channels") or self.channels
         # A viewer saves its labels in the values that our metadata gave it.
-        return case_of(Path(item["image"]), label, self.sequences, self.channels, self.label_scheme or DEFAULT_SCHEME)
+        return case_of(Path(item["image"]), label, self.sequences, channels, self.label_scheme or DEFAULT_SCHEME)
 
     def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
         case = self.case(data)
