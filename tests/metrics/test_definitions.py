@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from gliofuse.metrics import hausdorff
-from gliofuse.metrics.lesions import lesion_scores
-from gliofuse.metrics.surfaces import cell_areas
 from monai.metrics.utils import create_table_neighbour_code_to_surface_area
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 from scipy.spatial.distance import cdist
+
+from gliofuse.metrics import hausdorff
+from gliofuse.metrics.lesions import lesion_scores
+from gliofuse.metrics.surfaces import cell_areas
 
 
 def monai_cell_areas(spacing):

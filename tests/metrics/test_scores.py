@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+
 from gliofuse.metrics import SCORE_NAMES, dice_and_hd95, dice_scores, score_case
 
 ISOTROPIC = (1, 1, 1)

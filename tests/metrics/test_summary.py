@@ -1,4 +1,5 @@
 import pytest
+
 from gliofuse.metrics import SCORE_NAMES, summarise
 
 

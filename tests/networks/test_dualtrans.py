@@ -5,6 +5,8 @@ import io
 
 import pytest
 import torch
+from torch.nn.functional import conv3d, conv_transpose3d
+
 from gliofuse.errors import GliofuseError
 from gliofuse.networks.dualtrans import DualTrans
 from gliofuse.networks.dualtrans.attention import WindowAttention
@@ -13,7 +15,6 @@ from gliofuse.networks.dualtrans.patches import FromPatches, patch_expansion
 from gliofuse.networks.dualtrans.settings import ATTENTIONS
 from gliofuse.networks.dualtrans.swin import SwinBlock
 from gliofuse.networks.layers import fold_norms
-from torch.nn.functional import conv3d, conv_transpose3d
 
 ABLATIONS = [
     {},

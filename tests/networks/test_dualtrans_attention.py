@@ -4,6 +4,7 @@ from itertools import product
 
 import pytest
 import torch
+
 from gliofuse.networks.dualtrans.attention import WindowAttention, attend
 from gliofuse.networks.dualtrans.settings import ATTENTIONS, POSITIONS, Attention
 

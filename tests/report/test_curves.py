@@ -3,8 +3,9 @@ import sys
 
 import numpy as np
 import pytest
-from gliofuse.report import write_curves
 from PIL import Image
+
+from gliofuse.report import write_curves
 
 
 @pytest.mark.filterwarnings("error::UserWarning")

@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+
 from gliofuse.metrics import SCORE_NAMES
 from gliofuse.report import draw_planes, write_report
 

@@ -3,9 +3,10 @@ import io
 
 import numpy as np
 import pytest
+from PIL import Image
+
 from gliofuse.phantom import make_phantom
 from gliofuse.report import draw_planes, tumour_centre
-from PIL import Image
 
 SHAPE = (40, 60, 30)
 HUES = {1: (1, -1, 0), 2: (-1, 0, 1), 3: (0, 1, -1), 4: (1, -1, 0)}

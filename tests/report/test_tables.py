@@ -2,6 +2,7 @@ import csv
 
 import numpy as np
 import pytest
+
 from gliofuse.metrics import SCORE_NAMES, summarise
 from gliofuse.report import format_summary, format_table, write_csv
 

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+import torch
+
+from gliofuse.transforms import CleanUpd
+from gliofuse.transforms.labelling import disagreement, most_likely, suspect_voxels, uncertainty
+
+
+def cleaned(tissues, t1c=None, classes=4, **settings):
+    image = torch.zeros(4, *tissues.shape)
+    image[1] = 0 if t1c is None else torch.from_numpy(t1c)
+    item = {"pred": tissues, "image": image, "probabilities": torch.zeros(classes), "warnings": []}
+    return CleanUpd(**settings)(item)
+
+
+@pytest.fixture
+def tissues():
+    tissues = np.zeros((20, 30, 40), np.uint8)
+    tissues[2:12, 2:12, 2:12] = 2
+    tissues[14:18, 20:24, 30:34] = 3
+    return tissues
+
+
+def test_by_default_a_second_focus_and_a_hole_stay(tissues):
+    tissues[5, 5, 5] = 0
+    result = cleaned(tissues)
+    np.testing.assert_array_equal(result["pred"], tissues)
+    assert result["warnings"] == []
+
+
+@pytest.mark.parametrize(("share", "enhancing"), [(0.1, 0), (0.064, 64)])
+def test_step_3_drops_components_that_are_small_beside_the_largest(tissues, share, enhancing):
+    result = cleaned(tissues, min_component_share=share)
+    assert np.bincount(result["pred"].ravel(), minlength=4)[2:].tolist() == [1000, enhancing]
+    assert result["warnings"] == ([] if enhancing else ["Clean-up removed small foci: 0.064 mL."])
+
+
+def test_step_4_fills_enclosed_holes_with_necrosis(tissues):
+    tissues[5:7, 5:7, 5:7] = 0
+    tissues[9, 9, 8:] = 0
+    np.testing.assert_array_equal(np.argwhere(cleaned(tissues, fill_holes=True)["pred"] == 1).mean(axis=0), [5.5] * 3)
+
+
+@pytest.mark.parametrize(("share", "classes", "core"), [(0.1, 4, 1), (0.1, 5, 4), (0.05, 4, 2)])
+def test_step_6_relabels_dark_oedema_only_when_little_enhances(tissues, share, classes, core):
+    t1c = np.random.default_rng(0).normal(0.3, 1, tissues.shape).astype(np.float32)
+    t1c[2:12, 2:12, 2:12] = 0.3
+    t1c[4:6, 4:6, 4:6] = -1
+    expected = tissues.copy()
+    expected[4:6, 4:6, 4:6] = core
+    np.testing.assert_array_equal(cleaned(tissues, t1c, classes, low_enhancement_share=share)["pred"], expected)
+
+
+def test_looking_only_at_suspect_voxels_equals_a_full_argmax():
+    probabilities = torch.randn(5, 9, 8, 7, generator=torch.Generator().manual_seed(0)).mul(2).softmax(dim=0)
+    voxels = suspect_voxels(probabilities[None])
+    tissues = most_likely(probabilities.flatten(1)[:, voxels], voxels, (9, 8, 7))
+    np.testing.assert_array_equal(tissues, probabilities.argmax(dim=0))
+
+
+def test_disagreement_and_uncertainty_of_known_views():
+    labels = torch.tensor([[3, 3, 0, 0], [3, 3, 0, 0], [3, 0, 0, 0]]).view(3, 4, 1, 1)
+    views = torch.nn.functional.one_hot(labels, 4).movedim(-1, 1).float()
+    assert disagreement(views) == pytest.approx(1 - (1 + 2 / 3 + 2 / 3) / 3, abs=1e-4)
+    assert uncertainty(views).flatten().tolist() == pytest.approx([0, 2 / 3, 0, 0])
+    assert disagreement(views[:, :, 2:]) == 0
+    assert disagreement(views[:1]) is None

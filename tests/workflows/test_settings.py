@@ -1,0 +1,98 @@
+import json
+import re
+
+import pytest
+
+import gliofuse
+from gliofuse import GliofuseError
+from gliofuse.bundle import CONFIGS, ROOT, SHIPPED
+from gliofuse.pipelines import run_config
+from gliofuse.settings import ARCHITECTURES, RECIPE, SETTINGS
+
+TRAIN, INFERENCE = (json.loads((CONFIGS / f"{name}.json").read_text()) for name in ("train", "inference"))
+
+
+def test_every_setting_is_in_a_config_and_in_the_reference():
+    documented = re.findall(
+        r"`(\w+)`", " ".join(re.findall(r"^\|([^|]*)", (ROOT / "docs/settings.md").read_text(), re.M))
+    )
+    assert set(SETTINGS) <= {*TRAIN, *INFERENCE}
+    assert {*SETTINGS, *TRAIN["augmentation"]} == set(documented)
+    plain = {name for name, value in (TRAIN | INFERENCE).items() if not isinstance(value, dict | list | str)}
+    assert plain <= set(SETTINGS)
+    assert set(TRAIN["recipe"]) == set(RECIPE)
+
+
+@pytest.mark.parametrize("model", SHIPPED)
+def test_the_default_architectures_are_those_of_the_shipped_weights(model):
+    shipped = json.loads((SHIPPED[model] / "settings.json").read_text())["architecture"]
+    assert shipped == {"model": model, **{name: TRAIN[name] for name in ARCHITECTURES[model]}}
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"epoch": 3}, "no setting 'epoch'. Did you mean 'epochs'"),
+        ({"supplementary": "false"}, "'supplementary' is 'false', but it must be True or False"),
+        ({"epochs": 0}, "'epochs' is 0"),
+        ({"epochs": True}, "'epochs' is True"),
+        ({"epochs": None}, "needs a budget"),
+        ({"minutes": float("nan")}, "'minutes' is nan"),
+        ({"fold": 5}, "numbered from 0 to 4"),
+        ({"views": ["axial", "axial"]}, "different values"),
+        ({"views": ["axial"], "fusion": "vote"}, "needs all three views"),
+        ({"views": ["axial"], "alpha": 1}, "fewer than two"),
+        ({"widths": [8, 8]}, "'widths' has 2 stages but 'depths' has 4"),
+        ({"patch_size": [100, 100, 100]}, "multiples of 16"),
+        ({"augmentation": {"nosie": 1}}, "'augmentation'"),
+        ({"supplementary": True, "backbone": "unet"}, r"\[240, 240, 160\]"),
+        ({"model": "dualtrans", "backbone": "fcn"}, "dualtrans has no such setting"),
+        ({"model": "some/run"}, "give them as 'finetune'"),
+        ({"finetune": "multiview", "classes": 5}, "the weights were trained with 4"),
+        ({"finetune": "multiview", "model": "dualtrans"}, "the weights were trained with 'multiview'"),
+        ({"device": "cuda:99"}, "--device cpu"),
+        ({"device": "$print('ran')"}, "auto, cpu, cuda"),
+    ],
+)
+def test_a_bad_setting_stops_a_training_before_it_writes_anything(settings, message, phantoms, tmp_path):
+    with pytest.raises(GliofuseError, match=message):
+        gliofuse.train(phantoms, tmp_path / "run", **settings)
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"), [({"widths": [8, 8]}, "weights were trained with"), ({"epochs": 3}, "only to training")]
+)
+def test_inference_refuses_settings_that_would_do_nothing(settings, message, phantoms, tmp_path):
+    with pytest.raises(GliofuseError, match=message):
+        gliofuse.segment(phantoms, tmp_path, **settings)
+
+
+@pytest.mark.parametrize("configs", [["train.json"], ["inference.json"], ["train.json", "evaluate.json"]])
+def test_no_data_is_an_error(configs, tmp_path):
+    with pytest.raises(GliofuseError, match="No cases were given"):
+        run_config(configs, {"output_dir": tmp_path})
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"epoch": 3}, "Did you mean 'epochs'"),
+        ({"shared_weights": "false"}, "True or False"),
+        ({"cache_dir": 2021}, "./2021"),
+    ],
+)
+def test_monais_command_line_is_checked_too(settings, message, bundle_run, phantoms, tmp_path):
+    run = bundle_run("training", ["train.json"], dataset_dir=phantoms, output_dir=tmp_path, **settings)
+    assert run.returncode == 1
+    assert message in run.stderr
+
+
+def test_an_overlay_may_have_helpers_but_no_mistyped_settings(phantoms, small, tmp_path):
+    overlay = tmp_path / "mine.yaml"
+    overlay.write_text("my_length: 2\nsteps_per_epoch: '@my_length'\nepochs: 1\nlearnig_rate: 1\n")
+    settings = {"dataset_dir": phantoms, "output_dir": tmp_path / "run", **small}
+    with pytest.raises(GliofuseError, match="Did you mean 'learning_rate'"):
+        run_config(["train.json", overlay], settings)
+    overlay.write_text(overlay.read_text().replace("learnig", "learning"))
+    assert run_config(["train.json", overlay], settings).get_parsed_content("train#trainer").state.iteration == 2
