@@ -28,7 +28,7 @@ def survey_labels(facts: Iterable[dict[str, Any]], named_by_user: bool) -> None:
         inside_out = outermost.count(Tissue.NECROSIS)
         if inside_out >= max(ENOUGH_CASES, SWAPPED_SHARE * len(outermost)):
             doubt = (
-                f"Read as {scheme}, {inside_out} of {len(outermost)} tumours have necrosis on the outside, where oedema "
+                f"Read as {scheme}, {inside_out} of {len(outermost)} tumours have necrosis outermost, where oedema "
                 "is expected, so labels 1 and 2 look swapped. Check the scheme, and name it with --label_scheme."
             )
             if not named_by_user:

@@ -14,7 +14,7 @@ BRATS_GRID = (240, 240, 155)
 
 
 def lay_out(data: Path | None, count: int, scratch: Path) -> list[Path]:
-    """`count` case folders in `scratch/cases`: links to cases spread through `data`, or else phantoms on BraTS's grid."""
+    """`count` case folders in `scratch/cases`: links to cases spread through `data`, or else BraTS-sized phantoms."""
     if data is None:
         return [_phantom_on_brats_grid(scratch / "cases" / f"phantom{seed}", seed) for seed in range(count)]
     cases = [case for case in find_cases([data]).cases if case.label and len(case.files) == len(SEQUENCES)]

@@ -75,6 +75,6 @@ class SaveMasks(EntryCollector):
         earlier, outdated = self.ledger.others({entry["case"] for entry in entries})
         if outdated:
             say(
-                f"Warning: these masks are edited or from another run, and left out of the tables: {', '.join(outdated)}"
+                f"Warning: the tables leave out masks that are edited or from another run: {', '.join(outdated)}"
             )
         write_volumes(self.folder, sorted(entries + earlier, key=lambda entry: entry["case"]), self.weights.label)
