@@ -36,7 +36,10 @@ class Checks:
         self.scratch = scratch
         self.metadata = str(self.configs / "metadata.json")
         self.harmless: dict[str, Any] = {"bundle_root": str(scratch), "compute_device#name": "cpu"}
-        self.inference: dict[str, Any] = {"config_file": str(self.configs / "inference.json"), "meta_file": self.metadata}
+        self.inference: dict[str, Any] = {
+            "config_file": str(self.configs / "inference.json"),
+            "meta_file": self.metadata,
+        }
 
     def __iter__(self) -> Iterator[tuple[str, Callable[[], None]]]:
         """Each check, with its name."""
@@ -111,7 +114,7 @@ class Checks:
         return parser
 
     def _downloaded_schema(self) -> Path:
-        url, path = merged_config([Path(self.metadata)]).get("schema"), self.scratch / "schema.json"
+        url, path = merged_config([Path(self.metadata)]).get("schema", ""), self.scratch / "schema.json"
         require(url, f"{self.metadata}: names no schema. Give its URL under 'schema'.")
         try:
             with urlopen(url, timeout=20) as response:

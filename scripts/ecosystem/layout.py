@@ -49,6 +49,7 @@ def require_default_architecture(weights_folder: Path, train_config: dict) -> No
     `monai.bundle.load` and MONAI Label build that network for them, and the former keeps what does not fit random.
     """
     architecture = open_weights(str(weights_folder)).architecture
+    architecture.pop("window", None)  # The inferer's concern: `forward` does not depend on it.
     for name, value in architecture.items():
         if train_config.get(name) != value:
             raise GliofuseError(
