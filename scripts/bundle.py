@@ -15,3 +15,6 @@ _DEFAULT = "dualtrans" if (_MODELS / "multiview").is_dir() else "multiview"
 
 SHIPPED = {name: _MODELS if name == _DEFAULT else _MODELS / name for name in ("multiview", "dualtrans")}
 """Each model's name, and the folder of its shipped weights."""
+
+ENSEMBLE = "ensemble"
+"""The name of all shipped models together."""

@@ -1,13 +1,15 @@
-"""Running any network on a whole case: its windows, and a copy tuned for speed."""
+"""Running any network on a whole case: its windows, flips, and a copy tuned for speed."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import combinations
 from typing import Any, cast
 
 import torch
 from monai.inferers import SlidingWindowInfererAdapt
 from torch import Tensor
 
+from .brats import VIEW_AXES
 from .devices import choose_dtype
 from .networks.layers import fold_norms, to_channels_last
 
@@ -17,11 +19,16 @@ class TunedInferer(SlidingWindowInfererAdapt):
 
     It runs a copy of the network with its norms folded, channels last and in `precision`, and rebuilds that copy
     when the weights change.
+
+    Args:
+        flips: the planes in which the case is also mirrored. All their combinations are averaged.
     """
 
-    def __init__(self, precision: str = "auto", overlap: float = 0.25) -> None:
+    def __init__(self, precision: str = "auto", overlap: float = 0.25, flips: Sequence[str] = ()) -> None:
         super().__init__(roi_size=-1, overlap=overlap, mode="gaussian")
         self.precision = precision
+        axes = [VIEW_AXES[plane] + 2 for plane in flips]
+        self.mirrorings = [chosen for count in range(1, len(axes) + 1) for chosen in combinations(axes, count)]
         self._tuned_for: tuple | None = None
 
     def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Tensor:
@@ -32,11 +39,23 @@ class TunedInferer(SlidingWindowInfererAdapt):
     def with_views(self, inputs: Tensor, network: Any) -> tuple[Tensor, Tensor | None]:
         """The probabilities and, if the network has views, theirs: (B, views, classes, X, Y, Z)."""
         tuned = self._tuned_copy(network)
-        if not hasattr(tuned, "views"):
-            return self._windowed(inputs, tuned, tuned.window), None
-        views = self._windowed(inputs, lambda window: tuned.brain_views(window).flatten(1, 2), tuned.window)
-        views = views.unflatten(1, (-1, tuned.classes))
-        return tuned.fuse(views), views
+        if not hasattr(tuned, "members"):
+            return self._answer(inputs, tuned)
+        total = sum(self._answer(inputs, member)[0].to(inputs.device) for member in tuned.members)
+        return total / len(tuned.members), None  # type: ignore[return-value]
+
+    def _answer(self, inputs: Tensor, network: Any) -> tuple[Tensor, Tensor | None]:
+        if not hasattr(network, "views"):
+            return self._mirrored(inputs, network, network.window), None
+        views = self._mirrored(inputs, lambda window: network.brain_views(window).flatten(1, 2), network.window)
+        views = views.unflatten(1, (-1, network.classes))
+        return network.fuse(views), views
+
+    def _mirrored(self, inputs: Tensor, predict: Callable[[Tensor], Tensor], window: list[int]) -> Tensor:
+        total = self._windowed(inputs, predict, window)
+        for axes in self.mirrorings:
+            total += self._windowed(inputs.flip(axes), predict, window).flip(axes).to(total.device)
+        return total.div_(1 + len(self.mirrorings)) if self.mirrorings else total
 
     def _windowed(self, inputs: Tensor, predict: Callable[[Tensor], Tensor], window: list[int]) -> Tensor:
         sizes = inputs.shape[2:]

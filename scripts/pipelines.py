@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .bundle import CONFIGS, SHIPPED
+from .bundle import CONFIGS, ENSEMBLE, SHIPPED
 from .errors import GliofuseError, user_error
 from .settings import ARCHITECTURE, check_values
 
@@ -55,7 +55,7 @@ def _as_paths(value: Any, setting: str) -> Any:
         return {key: _as_paths(each, setting) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return [_as_paths(each, setting) for each in value]
-    is_shipped_name = setting in ("model", "finetune") and value in list(SHIPPED)
+    is_shipped_name = setting in ("model", "finetune") and value in (*SHIPPED, ENSEMBLE)
     if is_shipped_name or value == "" or not isinstance(value, str | os.PathLike):
         return value
     return str(Path(value).expanduser().absolute())

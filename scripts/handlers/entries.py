@@ -12,7 +12,7 @@ from ..errors import GliofuseError
 from ..files import hold_folder
 from ..report import draw_planes, tumour_centre
 from ..results import Entry, finished, require_free
-from ..runs import Weights
+from ..runs import Model
 
 
 class EntryCollector:
@@ -23,7 +23,7 @@ class EntryCollector:
 
     tables: tuple[str, ...] = ()
 
-    def __init__(self, output_dir: str, weights: Weights) -> None:
+    def __init__(self, output_dir: str, weights: Model) -> None:
         self.folder = Path(output_dir).expanduser().absolute()
         self.weights = weights
         self.results: list[Entry] = []

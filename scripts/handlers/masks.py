@@ -11,7 +11,7 @@ from ..errors import GliofuseError
 from ..ledger import Ledger
 from ..messages import say
 from ..results import REPORT, Entry, write_volumes
-from ..runs import Weights
+from ..runs import Model
 from ..transforms.labelling import uncertainty
 from ..version import VERSION
 from .entries import EntryCollector
@@ -29,7 +29,7 @@ class SaveMasks(EntryCollector):
     def __init__(
         self,
         output_dir: str,
-        weights: Weights,
+        weights: Model,
         scheme: str,
         method: Mapping[str, Any],
         overwrite: bool = False,
@@ -74,7 +74,5 @@ class SaveMasks(EntryCollector):
     def write(self, entries: list[Entry]) -> None:
         earlier, outdated = self.ledger.others({entry["case"] for entry in entries})
         if outdated:
-            say(
-                f"Warning: the tables leave out masks that are edited or from another run: {', '.join(outdated)}"
-            )
+            say(f"Warning: the tables leave out masks that are edited or from another run: {', '.join(outdated)}")
         write_volumes(self.folder, sorted(entries + earlier, key=lambda entry: entry["case"]), self.weights.label)

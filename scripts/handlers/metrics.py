@@ -12,7 +12,7 @@ from ..errors import GliofuseError
 from ..label_survey import survey_labels
 from ..metrics import dice_scores, score_case
 from ..results import Entry, write_scores
-from ..runs import Weights
+from ..runs import Model
 from .entries import EntryCollector
 
 
@@ -46,7 +46,7 @@ class BratsMetrics(EntryCollector):
 
     tables = ("scores.csv", "summary.csv", "view_fusion.csv")
 
-    def __init__(self, output_dir: str, weights: Weights, label_scheme: str | None = None) -> None:
+    def __init__(self, output_dir: str, weights: Model, label_scheme: str | None = None) -> None:
         super().__init__(output_dir, weights)
         self.label_scheme = label_scheme
         self.seen_patients = {patient_of(case_id) for case_id in weights.trained_on}

@@ -7,7 +7,7 @@ from ignite.engine import Events
 from ..messages import say
 from ..progress import Progress
 from ..results import outcome_line
-from ..runs import Weights
+from ..runs import Model
 
 
 class TrainingProgress:
@@ -31,7 +31,7 @@ class TrainingProgress:
 class CaseProgress:
     """Names the weights, then gives a line for every case, from the `entry` that the handlers before it made."""
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Model) -> None:
         self.weights = weights
 
     def attach(self, engine: Any) -> None:

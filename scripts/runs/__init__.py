@@ -1,6 +1,7 @@
 """RUN folders: reading the weights in one, and writing one during training."""
 
+from .ensembles import Model, open_model
 from .folder import RunFolder
 from .weights import Weights, choose_architecture, open_weights
 
-__all__ = ["RunFolder", "Weights", "choose_architecture", "open_weights"]
+__all__ = ["Model", "RunFolder", "Weights", "choose_architecture", "open_model", "open_weights"]

@@ -72,7 +72,7 @@ def open_weights(model: str, **changes: Any) -> Weights:
 
 def choose_architecture(model: str, start: Weights | None, **settings: dict[str, Any]) -> dict[str, Any]:
     """What a training builds: the network of the weights that it starts from, or else `model` with its `settings`."""
-    if model not in settings:
+    if model not in list(settings):
         raise GliofuseError(
             f"'model' is {model!r}, but a training builds {' or '.join(settings)}. "
             "To go on from trained weights, give them as 'finetune'."

@@ -40,7 +40,7 @@ def check_config(training: bool = False) -> None:
 def _require_in_effect(chosen: dict[str, Any], architecture: dict[str, Any]) -> None:
     """Refuse a choice of architecture that trained weights, or the other model, would silently overrule."""
     for name, value in chosen.items():
-        if value is None or (name == "model" and value not in SHIPPED):
+        if value is None or (name == "model" and value not in list(SHIPPED)):
             continue
         require(name in architecture, f"'{name}' is set, but {architecture['model']} has no such setting. Remove it.")
         require(

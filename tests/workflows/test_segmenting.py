@@ -98,6 +98,16 @@ def test_probabilities_and_uncertainty_lie_on_the_masks_grid(masks, phantoms, tr
     assert doubt[probabilities.max(axis=-1) < 0.7].mean() > 10 * doubt.mean() > 0
 
 
+def test_an_ensembles_probabilities_are_the_mean_of_its_members(phantoms, trained, tmp_path):
+    def probabilities(name, model):
+        gliofuse.segment(phantoms / "p0", tmp_path / name, model=model, save_probabilities=True)
+        return voxels(tmp_path / name / "probabilities/p0.nii.gz")
+
+    run, multiview, dualtrans = (probabilities(str(i), m) for i, m in enumerate([trained, "multiview", "dualtrans"]))
+    np.testing.assert_allclose(probabilities("list", [trained, "multiview"]), (run + multiview) / 2, atol=1e-6)
+    np.testing.assert_allclose(probabilities("shipped", "ensemble"), (dualtrans + multiview) / 2, atol=1e-6)
+
+
 def test_a_batch_finishes_its_good_cases_and_lists_the_bad(data, masks, trained, tmp_path, capsys):
     (data / "p1/p1_t2.nii.gz").unlink()
     (data / "p3/p3_t1.nii.gz").write_bytes((data / "p3/p3_t1.nii.gz").read_bytes()[:5000])
