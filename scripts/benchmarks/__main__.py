@@ -7,7 +7,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from . import inputs, interfaces, metrics, segmenting, window
+from . import cohort, inputs, interfaces, metrics, segmenting, window
 from .measuring import apart, print_table
 
 PARTS = ("peers", "window", "interfaces", "exports", "training", "peak")
@@ -19,7 +19,7 @@ def main() -> None:
     parser.add_argument("data", nargs="?", type=Path, help="labelled cases on the BraTS grid (default: phantoms)")
     parser.add_argument("--cases", type=int, default=6, choices=range(2, 101), metavar="N", help="default: 6")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
-    parser.add_argument("--parts", nargs="+", default=PARTS, choices=PARTS)
+    parser.add_argument("--parts", nargs="+", default=PARTS, choices=[*PARTS, "cohort"])
     parser.add_argument("--label_env", type=Path, help="a virtual environment with MONAI Label, to time /infer too")
     options = parser.parse_args()
     device, parts = options.device, options.parts
@@ -39,6 +39,8 @@ def main() -> None:
             print_table(["Seconds", *sizes], interfaces.rows(sizes, device, scratch, options.label_env))
         if "exports" in parts:
             print_table(["Seconds to export", "TorchScript", "ONNX"], interfaces.export_rows(scratch))
+        if "cohort" in parts:
+            print_table(["Job", "Cases", "Time", "Peak private memory"], cohort.rows(cases, device, scratch))
 
         from . import networks  # Loads PyTorch, which would have counted towards the memory of the processes above.
 
