@@ -2,6 +2,9 @@
 
 import argparse
 import ast
+import atexit
+import contextlib
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +13,7 @@ from . import api
 from .brats import SCHEMES, SEQUENCES
 from .errors import CasesFailedError, GliofuseError
 from .pipelines import PATHS
+from .settings import SETTINGS, unknown_setting
 from .version import VERSION
 
 EXAMPLES = """examples:
@@ -31,19 +35,23 @@ MORE_SETTINGS = "Any other setting of docs/settings.md is given as --name value,
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit code."""
+    atexit.register(gc.freeze)  # Spares a last search for garbage among all of PyTorch's objects.
     parser = _parser()
     known, rest = parser.parse_known_args(arguments)
     options = vars(known)
     job = options.pop("job")
-    if rest and job not in CONFIG_JOBS:
+    if rest and not (job in CONFIG_JOBS and rest[0].startswith("--")):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
-    options |= _settings(parser, rest)
     if job is api.segment:
         files = {name: options.pop(name) for name in SEQUENCES if name in options}
         if bool(files) == bool(options.get("inputs")):
             parser.error("give either folders of cases, or one case's files with --t1, --t1c, --t2 and --flair")
         options["inputs"] = files or options["inputs"]
+        if len(options.get("model", ())) == 1:
+            (options["model"],) = options["model"]
     try:
+        if rest:
+            raise unknown_setting(rest[0][2:].partition("=")[0])
         job(**options)
     except (GliofuseError, OSError) as error:
         print(f"gliofuse: {error}", file=sys.stderr)
@@ -81,13 +89,14 @@ def _parser() -> argparse.ArgumentParser:
             sub.add_argument("-o", "--output_dir", required=job is not api.demo, metavar="OUT", help=output)
         return sub
 
-    command(api.demo, "segment a synthetic case with the shipped weights", "default: gliofuse_demo")
+    demo = command(api.demo, "segment a synthetic case with the shipped weights", "default: gliofuse_demo")
 
     segment = command(api.segment, "segment cases", "takes the masks, volumes.csv and report.html")
     segment.add_argument("inputs", nargs="*", metavar="INPUT", help="a case's folder, or any folder above cases")
     for name in SEQUENCES:
         segment.add_argument(f"--{name}", metavar="FILE", help=f"one case's {name.upper().replace('C', 'c')}")
-    segment.add_argument("--model", help="multiview (the default), dualtrans, or a training's RUN folder")
+    models = "multiview (the default), dualtrans, ensemble (both) or a RUN folder; repeat it to average several"
+    segment.add_argument("--model", action="append", help=models)
     segment.add_argument("--output_scheme", choices=SCHEMES, metavar="SCHEME", help=_schemes("the masks' values"))
     for flag, effect in {
         "save_probabilities": "also write each class's probability",
@@ -130,6 +139,8 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument("--channels", type=_value, metavar="A,B,C,D", help="the order in 4D or numbered files")
     for sub in (segment, train):
         sub.add_argument("--device", help="auto (the default), cpu, cuda or cuda:N")
+    for sub in (demo, segment, train):
+        _add_other_settings(sub)
     return parser
 
 
@@ -137,14 +148,11 @@ def _schemes(what: str) -> str:
     return f"{what}: {', '.join(SCHEMES)}"
 
 
-def _settings(parser: argparse.ArgumentParser, words: list[str]) -> dict[str, Any]:
-    """The `--name value` pairs that have no option of their own. The job checks their names and values."""
-    words = [part for word in words for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    names, values = words[::2], words[1::2]
-    if len(names) != len(values) or not all(name.startswith("--") for name in names):
-        parser.error(f"expected settings as --name value, but found: {' '.join(words)}")
-    names = [name[2:].replace("-", "_") for name in names]
-    return {name: text if name in PATHS else _value(text) for name, text in zip(names, values, strict=True)}
+def _add_other_settings(parser: argparse.ArgumentParser) -> None:
+    """Every setting without an option of its own, unlisted. The job checks the values."""
+    for name in SETTINGS.keys() - {"dataset_dir", "sequence_files"}:
+        with contextlib.suppress(argparse.ArgumentError):
+            parser.add_argument(f"--{name}", type=str if name in PATHS else _value, help=argparse.SUPPRESS)
 
 
 def _value(text: str) -> Any:

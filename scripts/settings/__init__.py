@@ -1,6 +1,6 @@
 """The settings that users may give, and their checks. Importing this is quick."""
 
-from .checks import check_architecture, check_recipe, check_values
+from .checks import check_architecture, check_recipe, check_values, unknown_setting
 from .table import ARCHITECTURE, ARCHITECTURES, CLEAN_UP, RECIPE, SETTINGS
 
 __all__ = [
@@ -12,4 +12,5 @@ __all__ = [
     "check_architecture",
     "check_recipe",
     "check_values",
+    "unknown_setting",
 ]

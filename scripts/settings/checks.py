@@ -14,11 +14,16 @@ def check_values(values: Mapping[str, Any], rules: Mapping[str, Rule] = SETTINGS
     """Refuse unknown names, and values against their rules."""
     for name, value in values.items():
         if name not in rules:
-            similar = difflib.get_close_matches(name, rules, n=1)
-            remedy = f"Did you mean '{similar[0]}'?" if similar else "docs/settings.md lists them."
-            raise GliofuseError(f"There is no setting '{name}'. {remedy}")
+            raise unknown_setting(name, rules)
         if not rules[name].accepts(value):
             raise GliofuseError(f"The setting '{name}' is {value!r}, but it must be {rules[name].expected}.")
+
+
+def unknown_setting(name: str, rules: Mapping[str, Rule] = SETTINGS) -> GliofuseError:
+    """The error for a name that is not among `rules`, with the likeliest one that is."""
+    similar = difflib.get_close_matches(name, rules.keys() - {name}, n=1)
+    remedy = f"Did you mean '{similar[0]}'?" if similar else "docs/settings.md lists them."
+    return GliofuseError(f"There is no setting '{name}' here. {remedy}")
 
 
 def check_architecture(architecture: Mapping[str, Any]) -> None:

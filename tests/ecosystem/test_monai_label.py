@@ -1,17 +1,10 @@
 """Both bundles on a real MONAI Label server. Opt-in, since its environment is large: see docs/monai.md."""
 
-import email
-import gzip
 import json
 import os
-import signal
-import socket
-import subprocess
 import time
-from contextlib import suppress
 from pathlib import Path
 from urllib.error import HTTPError
-from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
 import nibabel as nib
@@ -20,6 +13,7 @@ import pytest
 import torch
 
 import gliofuse
+from gliofuse.benchmarks.label_server import LabelServer
 from gliofuse.brats import SEQUENCES
 from gliofuse.cases import find_cases
 from gliofuse.metrics import dice_scores
@@ -33,34 +27,7 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-class Server:
-    """A client for the server, with its folders."""
-
-    def __init__(self, folder, port):
-        self.url = f"http://127.0.0.1:{port}"
-        self.bundles, self.studies, self.log = folder / "apps/monaibundle/model", folder / "studies", folder / "log"
-
-    def get(self, path):
-        with urlopen(self.url + path, timeout=60) as response:
-            return json.load(response)
-
-    def infer(self, name, image=None, upload=None, **params):
-        """The mask and the JSON, for the id of a study or for an uploaded file."""
-        fields = {'name="params"': json.dumps(params).encode()}
-        if upload:
-            fields[f'name="file"; filename="{upload.name}"'] = upload.read_bytes()
-        body = b"".join(
-            f"--gliofuse\r\nContent-Disposition: form-data; {field}\r\n\r\n".encode() + content + b"\r\n"
-            for field, content in fields.items()
-        )
-        url = f"{self.url}/infer/{name}?{urlencode({'image': image or '', 'output': 'all'})}"
-        request = Request(url, body + b"--gliofuse--\r\n", {"Content-Type": "multipart/form-data; boundary=gliofuse"})
-        with urlopen(request, timeout=600) as response:
-            heading = f"Content-Type: {response.headers['Content-Type']}\r\n\r\n".encode()
-            parts = email.message_from_bytes(heading + response.read()).get_payload()
-        result, mask = (part.get_payload(decode=True) for part in parts)
-        return nib.Nifti1Image.from_bytes(gzip.decompress(mask)), json.loads(result)
-
+class Server(LabelServer):
     def train(self, name, **params):
         """The file of weights that the training added."""
         models = self.bundles / name / "models"
@@ -82,21 +49,9 @@ def case():
 
 @pytest.fixture(scope="module")
 def server(release_url, case, phantoms, edit_json, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("label")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    server = Server(folder, port)
-    programs = Path(ENVIRONMENT).absolute() / "bin"
-    variables = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}", "MLFLOW_DISABLE_TELEMETRY": "true"}
-    within = {"cwd": folder, "env": os.environ | variables}
-
-    subprocess.run(
-        ["monailabel", "apps", "--download", "--name", "monaibundle", "--output", "apps"], check=True, **within
-    )
+    server = Server(Path(ENVIRONMENT), tmp_path_factory.mktemp("label"))
     for name in BUNDLES:
-        download = f"python -m monai.bundle download --name {name} --url {release_url}/{name}.zip --bundle_dir"
-        subprocess.run([*download.split(), server.bundles], check=True, **within)
+        server.install(f"{release_url}/{name}.zip", name)
         edit_json(server.bundles / name / "configs/train.json", steps_per_epoch=3)
 
     gliofuse.studies([CASE, phantoms / "p0"], server.studies)
@@ -105,23 +60,8 @@ def server(release_url, case, phantoms, edit_json, tmp_path_factory):
     nib.save(nib.Nifti1Image(stack, scans[0].affine), server.studies / "stack.nii.gz")
     (server.studies / "dataset.json").write_text(json.dumps({"channel_names": dict(enumerate(SEQUENCES))}))
 
-    start = f"monailabel start_server --app apps/monaibundle --studies studies --host 127.0.0.1 --port {port}"
-    start += f" --conf models {','.join(BUNDLES)} --conf zoo_source local --conf sam2 false"
-    with server.log.open("w") as log:
-        process = subprocess.Popen(start.split(), stdout=log, stderr=log, start_new_session=True, **within)
-    try:
-        deadline = time.monotonic() + 300
-        while True:
-            assert process.poll() is None and time.monotonic() < deadline, server.log.read_text()[-5000:]
-            with suppress(OSError):
-                server.get("/info/")
-                break
-            time.sleep(1)
+    with server.running():
         yield server
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
 
 
 @pytest.mark.parametrize("name", BUNDLES)
@@ -132,7 +72,7 @@ def test_info_has_the_label_names(server, name):
 
 
 @pytest.mark.parametrize("name", BUNDLES)
-def test_infer_agrees_with_the_command(server, name, case, tmp_path, capsys):
+def test_infer_agrees_with_the_command(server, name, case, tmp_path):
     [expected] = gliofuse.segment(CASE, tmp_path, model=BUNDLES[name])
     ours = nib.load(tmp_path / f"{case.id}.nii.gz")
     for kind, source in {
@@ -140,13 +80,9 @@ def test_infer_agrees_with_the_command(server, name, case, tmp_path, capsys):
         "a 4D file": {"image": "stack"},
         "a 4D upload": {"upload": server.studies / "stack.nii.gz", "channels": SEQUENCES},
     }.items():
-        began = time.monotonic()
         mask, result = server.infer(name, **source)
-        seconds = time.monotonic() - began
         dice = min(dice_scores(np.asarray(mask.dataobj), np.asarray(ours.dataobj)).values())
-        with capsys.disabled():
-            print(f"\n{name}, {kind}: /infer took {seconds:.1f} s, lowest Dice with the command {dice:.5f}", end="")
-        assert expected["volumes"]["wt_ml"] > 0 and dice >= 0.999
+        assert expected["volumes"]["wt_ml"] > 0 and dice >= 0.999, kind
         assert np.allclose(mask.affine, ours.affine, atol=1e-4)
         assert result["volumes"] == pytest.approx(expected["volumes"], rel=0.01)
 

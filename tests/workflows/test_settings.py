@@ -32,7 +32,7 @@ def test_the_default_architectures_are_those_of_the_shipped_weights(model):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"epoch": 3}, "no setting 'epoch'. Did you mean 'epochs'"),
+        ({"epoch": 3}, "no setting 'epoch' here. Did you mean 'epochs'"),
         ({"supplementary": "false"}, "'supplementary' is 'false', but it must be True or False"),
         ({"epochs": 0}, "'epochs' is 0"),
         ({"epochs": True}, "'epochs' is True"),
