@@ -33,6 +33,7 @@ beta: 1
 fusion_start_epoch: 3
 
 # Post-processing, for evaluating and inference. The thresholds are ours.
+speck_ml: 0
 min_component_share: 0.1
 fill_holes: true
 low_enhancement_share: 0.05

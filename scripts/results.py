@@ -13,18 +13,9 @@ from .report import format_summary, write_csv, write_report
 Entry = dict[str, Any]
 
 REPORT = "report.html"
+VOLUMES = ("wt_ml", "tc_ml", "et_ml", "necrosis_ml", "oedema_ml")
 TABLES = {
-    "volumes.csv": (
-        "case",
-        "wt_ml",
-        "tc_ml",
-        "et_ml",
-        "necrosis_ml",
-        "oedema_ml",
-        "disagreement",
-        "warnings",
-        "failure",
-    ),
+    "volumes.csv": ("case", *VOLUMES, "disagreement", "clean_up", "warnings", "failure"),
     "scores.csv": ("case", *SCORE_NAMES, "trained_on", "warnings", "failure"),
     "summary.csv": ("metric", "region", "mean", "median", "penalised"),
     "view_fusion.csv": ("views", "fusion", "reference", "dice_wt", "dice_tc", "dice_et", "mean_dice"),

@@ -46,6 +46,7 @@ def write_report(path: Path | str, entries: list[dict], weights: str | None) -> 
     - `failure`: why the case was not processed
     - `volumes`: `wt_ml`, `tc_ml`, `et_ml`, `necrosis_ml` and `oedema_ml`
     - `disagreement`: one minus the mean pairwise Dice between the views
+    - `clean_up`: a list of what was removed or relabelled
     - `warnings`: a list of sentences
     - `picture`, `truth_picture`: from `draw_planes`
     - `scores`: from `score_case`

@@ -83,6 +83,8 @@ RECIPE = {
 """What decides the course of a training. It is stored in the RUN folder, and a resumed training must match it."""
 
 CLEAN_UP = {
+    "speck_ml": number(0),
+    "speck_confidence": SHARE,
     "min_component_share": SHARE,
     "fill_holes": FLAG,
     "low_enhancement_share": SHARE,

@@ -56,7 +56,7 @@ class ToInputGridd(Transform):
 
 
 class MeasureVolumesd(Transform):
-    """Adds `result`: the `volumes` of `pred` in mL, the views' `disagreement`, and `warnings`."""
+    """Adds `result`: the `volumes` of `pred` in mL, the views' `disagreement`, `clean_up` and `warnings`."""
 
     def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
         placement = data["placement"]
@@ -64,6 +64,7 @@ class MeasureVolumesd(Transform):
         result = {
             "volumes": volumes,
             "disagreement": disagreement(data.get("views")),
+            "clean_up": data["clean_up"],
             "warnings": [*data["warnings"], *([] if data["tissues"].any() else ["No tumour was found."])],
         }
         return {**data, "result": result}
