@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from .messages import say
+from .paths import PathLike, absolute
 from .pipelines import run_config
-
-PathLike = str | os.PathLike[str]
 
 
 def segment(
@@ -56,7 +55,7 @@ def evaluate(
     """
     from .scoring import score_masks
 
-    return score_masks(_path(predictions), _path(truth), _path(output_dir), label_scheme, prediction_scheme)
+    return score_masks(absolute(predictions), absolute(truth), absolute(output_dir), label_scheme, prediction_scheme)
 
 
 def demo(output_dir: PathLike = "gliofuse_demo", **settings: Any) -> list[dict[str, Any]]:
@@ -84,7 +83,7 @@ def export(
     """
     from .ecosystem.export import export_network
 
-    return export_network(_path(output_dir), os.fspath(model), format, shape, overwrite)
+    return export_network(absolute(output_dir), os.fspath(model), format, shape, overwrite)
 
 
 def studies(
@@ -101,7 +100,7 @@ def studies(
     from .ecosystem.studies import write_studies
 
     inputs = [data] if isinstance(data, str | os.PathLike) else data
-    return write_studies([_path(each) for each in inputs], _path(output_dir), label_scheme, channels)
+    return write_studies([absolute(each) for each in inputs], absolute(output_dir), label_scheme, channels)
 
 
 def validate(bundle: PathLike = ".", schema: PathLike | None = None) -> dict[str, str]:
@@ -115,15 +114,11 @@ def validate(bundle: PathLike = ".", schema: PathLike | None = None) -> dict[str
     """
     from .ecosystem.validate import validate_bundle
 
-    return validate_bundle(_path(bundle), _path(schema) if schema else None)
+    return validate_bundle(absolute(bundle), absolute(schema) if schema else None)
 
 
 def release(output_dir: PathLike, bundle: PathLike = ".") -> list[Path]:
     """Pack a clone of the repository into gliofuse.zip and gliofuse_dualtrans.zip in `output_dir`, and return those."""
     from .ecosystem.release import write_zips
 
-    return write_zips(_path(bundle), _path(output_dir))
-
-
-def _path(path: PathLike) -> Path:
-    return Path(path).expanduser().absolute()
+    return write_zips(absolute(bundle), absolute(output_dir))

@@ -19,9 +19,14 @@ from .brats import Tissue
 from .cases import Case
 from .cases.description import Descriptions
 from .datasets import Item, failed
+from .files import file_digest
+from .paths import absolute
 from .runs.format import write_tensors
 from .training.crops import tumour_spots
 from .version import VERSION
+
+LAYOUT = 1
+"""Raised whenever an entry changes in form or meaning."""
 
 
 class CachedCases(Dataset):
@@ -37,11 +42,11 @@ class CachedCases(Dataset):
     def __init__(self, data: Sequence[Item], transform: Compose, classes: int, cache_dir: str | None = None) -> None:
         super().__init__(data, transform)
         self.classes = classes
-        self.folder = Path(cache_dir).expanduser() if cache_dir else user_cache_path("gliofuse")
+        self.folder = absolute(cache_dir) if cache_dir else user_cache_path("gliofuse")
         self._entries: dict[int, tuple[str, Path]] = {}
 
     def fill(self) -> list[Item]:
-        """Cache what is missing or stale. Each case's `id` comes back with its `failure`, or its `label_facts`."""
+        """Cache what is missing or stale. Each case's `id` comes back with its `failure`, or with facts on it."""
         indices = range(len(self.data))
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
             outcomes = processes.gather(list(pool.map(self._filled, processes.share(indices))))
@@ -73,7 +78,7 @@ class CachedCases(Dataset):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_tensors(path, entry)
         self._entries[index] = (case.id, path)
-        return {"id": case.id, "label_facts": entry["label_facts"], "warnings": entry["warnings"]}
+        return {"id": case.id, **{name: entry[name] for name in ("content", "label_facts", "warnings")}}
 
     def _identity(self, case: Case) -> tuple[Path, str]:
         """An entry is named by what was asked for, and stamped with the files' state, so a stale one is replaced."""
@@ -82,14 +87,16 @@ class CachedCases(Dataset):
         name = hashlib.sha256(repr((case, steps, self.classes)).encode()).hexdigest()[:32]
         states = [(each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in map(Path.stat, (*case.files, label))]
         described = case.scheme or Descriptions(case.data_list).scheme_of(label)
-        return self.folder / f"{name}.pt", repr((VERSION, states, described))
+        return self.folder / f"{name}.pt", repr((VERSION, LAYOUT, states, described))
 
     def _preprocessed(self, case: Case) -> Item:
         item = self.transform({"case": case})
         tissues = item["placement"].tissues_to_network(item["label"])
         if self.classes <= Tissue.NON_ENHANCING:
             tissues = np.where(tissues == Tissue.NON_ENHANCING, np.uint8(Tissue.NECROSIS), tissues)
+        sources = [(file_digest(each.path), each.channel, name) for name, each in sorted(case.images.items())]
         return {
+            "content": repr((sources, file_digest(case.require_label()), item["label_facts"]["scheme"])),
             "image": item["image"].movedim(0, -1).to(torch.float16, memory_format=torch.contiguous_format),
             "tissues": torch.from_numpy(tissues),
             "spots": tumour_spots(tissues),

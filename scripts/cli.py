@@ -103,7 +103,7 @@ def _parser() -> argparse.ArgumentParser:
         "save_uncertainty": "also write a map of the views' disagreement",
         "overwrite": "replace masks that other weights or settings made",
     }.items():
-        segment.add_argument(f"--{flag}", nargs="?", const=True, type=_value, metavar="True", help=effect)
+        segment.add_argument(f"--{flag}", action="store_true", help=effect)
 
     train = command(api.train, "train or fine-tune a model, or resume that", "the RUN folder")
     train.add_argument("data", nargs="+", metavar="DATA", help="a folder above labelled cases, or a data list")
@@ -121,7 +121,7 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("--model", help="multiview (the default), dualtrans, or a training's RUN folder")
     export.add_argument("--format", choices=["torchscript", "onnx"], help="default: torchscript")
     export.add_argument("--shape", type=_value, metavar="X,Y,Z", help="the one input size of an ONNX file")
-    export.add_argument("--overwrite", nargs="?", const=True, type=_value, metavar="True", help="replace an export")
+    export.add_argument("--overwrite", action="store_true", help="replace an export")
 
     studies = command(api.studies, "link cases into a studies folder for MONAI Label", "the studies folder")
     studies.add_argument("data", nargs="+", metavar="DATA", help="a folder above cases, with or without labels")

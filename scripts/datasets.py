@@ -17,6 +17,7 @@ from . import processes
 from .cases import case_from_files, find_cases
 from .errors import GliofuseError, explained
 from .messages import counted, say
+from .paths import absolute
 
 Item = dict[str, Any]
 
@@ -35,12 +36,12 @@ def find_items(
     if sequence_files and dataset_dir:
         raise GliofuseError("Both folders and single sequence files were given. Give one or the other.")
     if sequence_files:
-        case = case_from_files({name: Path(file).expanduser() for name, file in sequence_files.items()}, sequences)
+        case = case_from_files({name: absolute(file) for name, file in sequence_files.items()}, sequences)
         return [{"id": case.id, "case": case}]
     if not dataset_dir:
         return []
-    inputs = [Path(path).expanduser() for path in ensure_tuple(dataset_dir)]
-    findings = find_cases(inputs, sequences, channels, label_scheme, Path(output_dir) if output_dir else None)
+    inputs = [absolute(path) for path in ensure_tuple(dataset_dir)]
+    findings = find_cases(inputs, sequences, channels, label_scheme, absolute(output_dir) if output_dir else None)
     for note in findings.notes:
         say(note)
     faulty = f", and {len(findings.problems)} with faults" if findings.problems else ""

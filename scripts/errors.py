@@ -20,9 +20,19 @@ def user_error(error: BaseException | None) -> GliofuseError | None:
     return error
 
 
+def deepest_cause(error: BaseException) -> BaseException:
+    """The error at the bottom of a chain of `raise ... from`."""
+    return error if error.__cause__ is None else deepest_cause(error.__cause__)
+
+
 def explained(error: Exception) -> str:
-    """Why a case failed: our own message if there is one, or else the deepest cause."""
-    cause: BaseException = error
-    while cause.__cause__ is not None:
-        cause = cause.__cause__
+    """Why something failed: our own message if there is one, or else the deepest cause."""
+    cause = deepest_cause(error)
+    if is_lack_of_memory(cause):
+        return f"Out of memory ({cause}). Use a device with more, or in training a smaller --batch_size."
     return str(user_error(error) or f"{type(cause).__name__}: {cause}")
+
+
+def is_lack_of_memory(error: BaseException) -> bool:
+    """PyTorch's own class is told by its name, so that this module need not load PyTorch."""
+    return isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"

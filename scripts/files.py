@@ -1,5 +1,6 @@
 """Writing files whole or not at all, into folders that one job holds at a time."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -9,10 +10,12 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from .errors import GliofuseError
 
+DRAFT = ".gliofuse.part"
+
 
 def write_whole(path: Path, content: bytes | memoryview | str) -> None:
     """Put `content` (text as UTF-8) under `path` in one step, so that a kill or a full disk leaves no part of it."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    draft = path.with_name(f".{path.name}.{os.getpid()}{DRAFT}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -27,6 +30,12 @@ def write_whole(path: Path, content: bytes | memoryview | str) -> None:
         raise GliofuseError(
             f"{path}: could not be written ({error.strerror}). Free some space or choose another folder."
         ) from error
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 of a file's content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_json(path: Path, content: Any) -> None:
@@ -56,7 +65,7 @@ def hold_folder(folder: Path) -> BaseFileLock:
         ) from error
     except OSError as error:
         raise GliofuseError(f"{folder}: cannot be written to ({error.strerror}). Choose another folder.") from error
-    for pattern in (".*.[0-9]*.part", "*/.*.[0-9]*.part"):
+    for pattern in (f".*{DRAFT}", f"*/.*{DRAFT}"):
         for draft in folder.glob(pattern):
             in_another_jobs_folder = draft.parent != folder and (draft.parent / ".gliofuse").exists()
             if not in_another_jobs_folder:
@@ -68,8 +77,8 @@ def require_ours(path: Path, signature: str) -> None:
     """Refuse to go on if `path` exists and its opening lacks `signature`, which every such file of ours has."""
     if path.exists():
         with path.open("rb") as file:
-            if signature.encode() not in file.read(400):
+            if signature.encode() not in file.read(1000):
                 raise GliofuseError(
-                    f"{path}: exists and was not written by gliofuse, so it is left alone. "
+                    f"{path}: exists and is not as gliofuse wrote it, so it is left alone. "
                     "Move it, or choose another output folder."
                 )

@@ -14,7 +14,7 @@ from .errors import GliofuseError
 from .files import read_json, write_json
 
 MAPS = ("probabilities", "uncertainty")
-REMEDY = "Choose another output folder, or add --overwrite True to replace them."
+REMEDY = "Choose another output folder, or add --overwrite to replace them."
 
 
 class Ledger:
@@ -66,7 +66,9 @@ class Ledger:
         if present and not any(same.values()) and not self.overwrite:
             raise GliofuseError(f"{present[0]}: the masks under this name were made from other files. {REMEDY}")
         for path in present:
-            path.unlink()
+            # Out of sight, since it is not current; but kept, in case the new inputs fail.
+            self._aside(path).parent.mkdir(parents=True, exist_ok=True)
+            path.replace(self._aside(path))
         write_json(self._record_path(case.id), {"method": self.method, "inputs": inputs})
         return None
 
@@ -74,6 +76,12 @@ class Ledger:
         """Record that the case's files of these `kinds` are written."""
         digests = {kind: _digest(self.path(case_id, kind)) for kind in kinds}
         write_json(self._record_path(case_id), {**self._record(case_id), "digests": digests, "entry": entry})
+        for kind in kinds:
+            self._aside(self.path(case_id, kind)).unlink(missing_ok=True)
+
+    def count_methods(self) -> int:
+        """How many different methods made the folder's masks."""
+        return len({json.dumps(record.get("method")) for record in self._records_with_masks().values()})
 
     def others(self, known: set[str]) -> tuple[list[dict[str, Any]], list[str]]:
         """Of the masks from earlier batches: the entries of the current ones, and the ids of the rest."""
@@ -94,6 +102,9 @@ class Ledger:
     def _record(self, case_id: str) -> dict[str, Any]:
         path = self._record_path(case_id)
         return read_json(path, "Delete it.") if path.exists() else {}
+
+    def _aside(self, path: Path) -> Path:
+        return self.folder / ".gliofuse" / "outdated" / path.relative_to(self.folder)
 
     def _record_path(self, case_id: str) -> Path:
         return self.folder / ".gliofuse" / f"{case_id}.json"

@@ -3,12 +3,12 @@
 import gc
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from .bundle import CONFIGS, ENSEMBLE, SHIPPED
-from .errors import GliofuseError, user_error
-from .settings import ARCHITECTURE, check_values
+from .errors import GliofuseError, deepest_cause, explained, is_lack_of_memory, user_error
+from .paths import absolute
+from .settings import check_values
 
 PATHS = ("bundle_root", "dataset_dir", "sequence_files", "output_dir", "model", "finetune", "cache_dir")
 
@@ -20,7 +20,12 @@ def run_config(configs: Sequence[str], settings: Mapping[str, Any]) -> Any:
         parser.get_parsed_content("run")
         parser.get_parsed_content("finalize")
     except RuntimeError as error:
-        raise user_error(error) or error from None
+        if ours := user_error(error):
+            raise ours from None
+        cause = deepest_cause(error)
+        if isinstance(cause, OSError) or is_lack_of_memory(cause):
+            raise GliofuseError(explained(error)) from cause
+        raise
     return parser
 
 
@@ -30,9 +35,7 @@ def config_parser(configs: Sequence[str], settings: Mapping[str, Any]) -> Any:
     check_values(overrides)
     parser_class = _imported_parser()
     config = _with_installed_targets(parser_class.load_config_files([CONFIGS / name for name in configs]))
-    if idle := sorted(overrides.keys() - config.keys() - ARCHITECTURE.keys()):
-        job = "training" if "evaluator" in config else "inference"
-        raise GliofuseError(f"The setting '{idle[0]}' applies only to {job}. Remove it.")
+    config["checked"]["given"] = list(overrides)
     # Every target is named in full, so MONAI need not index its own classes.
     return parser_class(config | overrides, excludes="monai")
 
@@ -50,7 +53,7 @@ def _imported_parser() -> Any:
 
 
 def _as_paths(value: Any, setting: str) -> Any:
-    """Absolute paths, since a config would run or look up text that starts with `$`, `@` or `%`."""
+    """Absolute `Path`s. As text, a config would run or rewrite whatever holds `$`, `@`, `%` or `#`."""
     if isinstance(value, Mapping):
         return {key: _as_paths(each, setting) for key, each in value.items()}
     if isinstance(value, list | tuple):
@@ -58,7 +61,7 @@ def _as_paths(value: Any, setting: str) -> Any:
     is_shipped_name = setting in ("model", "finetune") and value in (*SHIPPED, ENSEMBLE)
     if is_shipped_name or value == "" or not isinstance(value, str | os.PathLike):
         return value
-    return str(Path(value).expanduser().absolute())
+    return str(absolute(value)) if setting == "bundle_root" else absolute(value)
 
 
 def _with_installed_targets(config: Any) -> Any:

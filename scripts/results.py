@@ -26,7 +26,7 @@ def require_free(folder: Path, *tables: str) -> None:
     """Refuse, before any work, a folder in which the report or one of `tables` would replace somebody's own file."""
     require_ours(folder / REPORT, '<meta name="generator" content="gliofuse">')
     for table in tables:
-        require_ours(folder / table, ",".join(TABLES[table]))
+        require_ours(folder / table, ",".join(TABLES[table]) + "\r\n")
 
 
 def write_table(folder: Path, table: str, rows: list[dict]) -> None:
@@ -42,7 +42,9 @@ def write_volumes(folder: Path, entries: list[Entry], weights: str) -> None:
 
 
 def write_scores(folder: Path, entries: list[Entry], weights: str | None) -> None:
-    """Write scores.csv, summary.csv and the report, and print the summary."""
+    """Write scores.csv, summary.csv and the report, and print the summary. If every case failed, write nothing."""
+    if all("failure" in entry for entry in entries):
+        return
     scores = [entry["scores"] for entry in entries if "scores" in entry]
     summary = summarise(scores)
     write_table(folder, "scores.csv", [{**entry, **entry.get("scores", {})} for entry in entries])

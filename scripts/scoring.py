@@ -14,8 +14,9 @@ from .cases import Labels, Pair, pair_masks, read_prediction, read_scan, read_tr
 from .errors import GliofuseError, explained
 from .files import hold_folder
 from .label_survey import label_facts, survey_labels
+from .ledger import Ledger
 from .messages import counted, say
-from .metrics import region_volumes, score_case
+from .metrics import region_volumes, score_case, score_miss
 from .progress import Progress
 from .report import draw_planes, tumour_centre
 from .results import Entry, finished, outcome_line, require_free, write_scores
@@ -31,6 +32,8 @@ def score_masks(
     pairs, problems, notes = pair_masks(predictions, truth, label_scheme)
     for note in notes:
         say(note)
+    if (methods := Ledger(predictions, {}, overwrite=False).count_methods()) > 1:
+        say(f"Warning: the masks in {predictions} come from {methods} different weights or settings.")
     say(f"Found {counted(len(pairs) + len(problems), 'case')} to score.")
     entries: list[Entry] = [{"case": problem.case, "failure": problem.message} for problem in problems]
     with contextlib.ExitStack() as cleanup:
@@ -54,10 +57,13 @@ def score_masks(
 def _entry(pair: Pair, scheme: str | None) -> Entry:
     try:
         truth = read_truth(pair.truth)
-        predicted, remarks = _prediction(pair, scheme, truth)
+        found, remarks = _prediction(pair, scheme, truth)
+        predicted, spacing = np.zeros_like(truth.tissues) if found is None else found, truth.grid.spacing
         return {
             "case": pair.case,
-            "scores": score_case(predicted, truth.tissues, truth.grid.spacing),
+            "scores": score_miss(predicted.shape, spacing)
+            if found is None
+            else score_case(found, truth.tissues, spacing),
             "volumes": region_volumes(predicted, truth.grid.affine),
             **remarks,
             "label_facts": label_facts(truth),
@@ -67,14 +73,14 @@ def _entry(pair: Pair, scheme: str | None) -> Entry:
         return {"case": pair.case, "failure": explained(error)}
 
 
-def _prediction(pair: Pair, scheme: str | None, truth: Labels) -> tuple[np.ndarray, Entry]:
+def _prediction(pair: Pair, scheme: str | None, truth: Labels) -> tuple[np.ndarray | None, Entry]:
     """A prediction that is absent or unusable is a miss, so that no case drops out of a mean."""
     if pair.prediction is None:
-        return np.zeros_like(truth.tissues), {"warnings": ["There is no prediction, so this counts as a miss."]}
+        return None, {"warnings": ["There is no prediction, so this counts as a miss."]}
     try:
         return read_prediction(pair.prediction, scheme, truth.grid).tissues, {"warnings": []}
     except GliofuseError as error:
-        return np.zeros_like(truth.tissues), {"warnings": [], "failure": f"{error} It counts as a miss."}
+        return None, {"warnings": [], "failure": f"{error} It counts as a miss."}
 
 
 def _pictures(pair: Pair, predicted: np.ndarray, truth: Labels) -> dict[str, str]:

@@ -8,6 +8,7 @@ import torch
 from monai.engines import SupervisedEvaluator
 
 from .datasets import CaseLoader, Item, failed
+from .errors import GliofuseError
 from .inferers import TunedInferer
 
 
@@ -30,10 +31,10 @@ class Segmenter(SupervisedEvaluator):
     def _iteration(self, engine: Any, batchdata: Item) -> Item:
         if "image" not in batchdata:
             return batchdata
-        image = batchdata["image"][None].to(self.state.device)
-        probabilities, views = self.inferer.with_views(image, self.network)  # type: ignore[attr-defined]
-        item = {**batchdata, "pred": probabilities[0], "views": None if views is None else views[0]}
         try:
-            return self.postprocessing(item)
-        except RuntimeError as error:
-            return failed(item, error)
+            image = batchdata["image"][None].to(self.state.device)
+            probabilities, views = self.inferer.with_views(image, self.network)  # type: ignore[attr-defined]
+            views = None if views is None else views[0]
+            return self.postprocessing({**batchdata, "pred": probabilities[0], "views": views})
+        except (RuntimeError, MemoryError, GliofuseError) as error:
+            return failed(batchdata, error)

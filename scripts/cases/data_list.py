@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import GliofuseError
+from ..paths import absolute
 from .case import safe_id
 from .description import read_json
 from .entries import Entry, classify
 from .exams import Exam
 from .names import case_in, stem_of
-from .walk import absolute
 
 _SECTIONS = {"training": None, "validation": "validation", "test": "test", "testing": "test"}
 _EXAMPLE = '{"training": [{"image": "imagesTr/case.nii.gz", "label": "labelsTr/case.nii.gz"}]}'

@@ -1,9 +1,9 @@
 """Gathering image files into exams, and binding an exam's files to sequences."""
 
 import itertools
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..brats import SEQUENCES
@@ -12,7 +12,7 @@ from .case import Case, Source, id_key, safe_id
 from .description import Descriptions
 from .entries import Entry, Kind
 from .formats import read_header, require_file
-from .names import Order, parse_numbered, stem_of
+from .names import Order, as_plain_t1, parse_numbered, stem_of
 
 _RELEASE_EXTRAS = ("bias", "unstripped")
 """UCSF-PDGM and UPENN-GBM ship these versions of each sequence as well as the plain one."""
@@ -37,7 +37,7 @@ class Exam:
 
 def gather(entries: Sequence[Entry]) -> list[Exam]:
     """The exams among `entries`: scans belong together when they share their folder and the start of their name."""
-    named = [entry for entry in entries if entry.kind is Kind.SEQUENCE]
+    named = _with_time_points([entry for entry in entries if entry.kind is Kind.SEQUENCE])
     plain = {(entry.case_id, entry.name.role) for entry in named if not entry.name.tail}
     scans = [e for e in named if e.name.tail not in _RELEASE_EXTRAS or (e.case_id, e.name.role) not in plain]
     # What else lies in a case's own folder, such as a diffusion series, is no further case.
@@ -48,6 +48,17 @@ def gather(entries: Sequence[Entry]) -> list[Exam]:
     for entry in scans:
         groups[entry.folder, id_key(entry.case_id)].append(entry)
     return [exam for group in groups.values() for exam in _split_by_tail(group)]
+
+
+def _with_time_points(named: list[Entry]) -> list[Entry]:
+    """Beside `a_post_t2`, `a_post_t1` is the T1 of the exam after surgery, and no T1c."""
+    exams = {(entry.folder, entry.name.prefix) for entry in named if entry.name.role in ("t2", "flair")}
+    return [
+        replace(entry, name=name)
+        if (name := as_plain_t1(stem_of(entry.path))) and (entry.folder, name.prefix) in exams
+        else entry
+        for entry in named
+    ]
 
 
 def _split_by_tail(group: list[Entry]) -> list[Exam]:
@@ -64,6 +75,14 @@ def _split_by_tail(group: list[Entry]) -> list[Exam]:
     ]
 
 
+def odd_one_out(words: Mapping[Path, str]) -> Path | None:
+    """The file whose word differs, where three files share another. Empty words prove nothing."""
+    counts = Counter(word for word in words.values() if word)
+    if sorted(counts.values()) != [1, 3]:
+        return None
+    return next(path for path, word in words.items() if counts[word] == 1)
+
+
 @dataclass
 class Binder:
     """Binds files to sequences: by name where they have one, or else in the user's `order` or a described one."""
@@ -75,7 +94,13 @@ class Binder:
 
     def bind(self, entries: Sequence[Entry]) -> dict[str, Source]:
         """The source of each sequence among one exam's files."""
-        return self.checked([candidate for entry in entries for candidate in self._candidates(entry)])
+        images = self.checked([candidate for entry in entries for candidate in self._candidates(entry)])
+        if odd := odd_one_out({entry.path: entry.name.tail for entry in entries if entry.kind is Kind.SEQUENCE}):
+            raise GliofuseError(
+                f"{odd}: its name ends unlike those of the other sequences, so it may be another patient's. "
+                "If it does belong to them, rename it to match."
+            )
+        return images
 
     def bind_stack(self, path: Path) -> dict[str, Source]:
         """The same for a 4D file, whatever its name."""

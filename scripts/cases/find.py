@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..brats import SEQUENCES
 from ..errors import GliofuseError
+from ..paths import absolute
 from .case import Case, Findings, Problem, id_key, safe_id
 from .data_list import listed_exams
 from .description import Descriptions
@@ -14,7 +15,9 @@ from .exams import Binder, Exam
 from .names import case_folder, is_image, parse_order, stem_of
 from .schemes import require_scheme
 from .survey import Survey, lost_cases, nothing_found, some_of, survey_around, survey_folder
-from .walk import absolute
+
+_STRICTEST_FIRST = ("test", "validation", None)
+"""A case that is listed in two sections must not be trained on."""
 
 
 def find_cases(
@@ -54,7 +57,7 @@ def find_cases(
 def distinct_cases(cases: Iterable[Case]) -> tuple[list[Case], list[Problem]]:
     """`cases` sorted by id, once each if they were reached twice, and a problem for each id that two of them claim."""
     by_id: dict[str, dict[frozenset[Path], Case]] = defaultdict(dict)
-    for case in sorted(cases, key=lambda case: (case.id, case.label is None)):
+    for case in sorted(cases, key=lambda case: (case.id, _STRICTEST_FIRST.index(case.section), case.label is None)):
         by_id[id_key(case.id)].setdefault(frozenset(path.resolve() for path in _files_of(case)), case)
     unique, clashes = [], []
     for first, *others in (claims.values() for claims in by_id.values()):

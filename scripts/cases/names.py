@@ -78,6 +78,12 @@ def parse(stem: str) -> Name:
     return Name(stem, None)
 
 
+def as_plain_t1(stem: str) -> Name | None:
+    """The other reading of `a_pre_t1` or `a_post_t1`, in which the word belongs to the case."""
+    match = re.fullmatch(rf"(.*(?:pre|post)){_GAP}t1w?((?:{_GAP}.*)?)", stem, re.I)
+    return Name(match[1], "t1", _trimmed(match[2])) if match and not parse(match[2]).role else None
+
+
 def case_in(stem: str) -> str:
     """The case that a file without a role is named after: none for `image`, which every case's folder may hold."""
     return "" if stem.lower() in ("image", "images", "imaging", "img", "data", "mri", "scan") else stem

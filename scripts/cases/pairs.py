@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import GliofuseError
+from ..paths import absolute
 from .case import Case, Problem, id_key
 from .entries import Entry, Kind, classify
 from .formats import require_file
@@ -13,7 +14,7 @@ from .names import parse, stem_of
 from .schemes import require_scheme
 from .survey import some_of
 from .truths import find_truths
-from .walk import absolute, walk
+from .walk import walk
 
 
 class Pair(NamedTuple):

@@ -11,7 +11,8 @@ _RELEASES = (
     (r"(tcga-\w\w-\w{4}).*", r"\1"),
     (r"brats_([a-z\d]+)_pat0*(\d+)_\d+", r"brats_\1_\2"),
     (r"brats1[789]_([a-z\d]+?)(?:(?<=tcia)\d+)?_([a-z\d]+)_\d+", r"brats_\1_\2"),
-    (r"(.+?)[-_ ](?:ses|session|tp|timepoint|visit|week)[-_ ]?\d+", r"\1"),
+    (r"(.+?)[-_ ](?:ses|session|tp|timepoint|visit|week)[-_ ]?\d+(?:[-_]\d+)?", r"\1"),
+    (r"(.+?)[-_ ](?:baseline|follow[-_ ]?up\d*|(?:pre|post)(?:[-_ ]?op)?)", r"\1"),
 )
 
 

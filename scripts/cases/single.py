@@ -5,15 +5,15 @@ from pathlib import Path
 
 from ..brats import SEQUENCES
 from ..errors import GliofuseError
+from ..paths import absolute
 from .case import Case, Source, id_key, safe_id
 from .data_list import shared_id
 from .entries import Kind, classify
-from .exams import Binder, Exam, gather
+from .exams import Binder, Exam, gather, odd_one_out
 from .formats import read_header
 from .names import case_in, parse, parse_order, sequence_named, stem_of
 from .schemes import require_scheme
 from .survey import files_around
-from .walk import absolute
 
 
 def case_from_files(images: dict[str, Path], sequences: Sequence[str] = SEQUENCES) -> Case:
@@ -30,7 +30,13 @@ def case_from_files(images: dict[str, Path], sequences: Sequence[str] = SEQUENCE
                     f"{sources[sequence]}: is given as the {sequence}, but its name says {role}. "
                     "Give each file as its own sequence, or rename the files if their names are wrong."
                 )
-    return Case(shared_id([classify(source.path) for source in sources.values()]), sources)
+    entries = [classify(source.path) for source in sources.values()]
+    if odd := odd_one_out({entry.path: entry.name.prefix for entry in entries if entry.kind is Kind.SEQUENCE}):
+        raise GliofuseError(
+            f"{odd}: is named after another case than the other three files. "
+            "Give that case's own file or, if this is the right one, rename it to match."
+        )
+    return Case(shared_id(entries), sources)
 
 
 def case_of(

@@ -19,14 +19,6 @@ class Listing:
     unreadable: dict[Path, str] = field(default_factory=dict)
 
 
-def absolute(path: Path) -> Path:
-    """`path` from the root and without `..`. Links keep their names, since a case is called what the user sees."""
-    path = Path(path).expanduser().absolute()
-    if path.name == "..":
-        return path.resolve()
-    return path.parent.resolve() / path.name if ".." in path.parts else path
-
-
 def lies_in(path: Path, place: Path) -> bool:
     """Whether `path` is `place` or below it, by whatever links either was reached."""
     return (path.parent.resolve() / path.name).is_relative_to(Path(place).resolve())

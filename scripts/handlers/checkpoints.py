@@ -7,6 +7,7 @@ from typing import Any
 from ignite.engine import Events
 
 from .. import processes
+from ..cases import patient_of
 from ..files import write_whole
 from ..messages import counted, say
 from ..report import write_csv, write_curves
@@ -54,6 +55,9 @@ class OpenRun:
             say(f"Fine-tuning {self.start.label}")
             self.start.load_into(engine.network)
             cases |= {"inherited": self.start.trained_on, "started_from": self.start.digest}
+            seen = set(map(patient_of, cases["inherited"]))
+            if known := [case for case in cases["validation"] if patient_of(case) in seen]:
+                say(f"Warning: validation flatters, since those weights learnt from {', '.join(known)}.")
         checkpoint = processes.from_first(self.folder.begin(cases) if first else None)
         say(
             f"Training {self.settings[0]['model']} on {counted(len(cases['train']), 'case')} and validating on "
@@ -65,7 +69,8 @@ class OpenRun:
 
     def _resume(self, engine: Any, checkpoint: dict[str, Any]) -> None:
         for name, part in _stateful_parts(engine).items():
-            part.load_state_dict(checkpoint[name])
+            if checkpoint[name]:  # The scaler has a state only if the training ran in float16.
+                part.load_state_dict(checkpoint[name])
         for name in STATE:
             setattr(engine.state, name, checkpoint[name])
         if processes.rank() == 0:

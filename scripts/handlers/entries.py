@@ -1,6 +1,5 @@
 """What the handlers that produce a batch's files have in common."""
 
-from pathlib import Path
 from typing import Any
 
 from filelock import BaseFileLock
@@ -10,6 +9,7 @@ from .. import processes
 from ..datasets import NO_CASES, Item
 from ..errors import GliofuseError
 from ..files import hold_folder
+from ..paths import absolute
 from ..report import draw_planes, tumour_centre
 from ..results import Entry, finished, require_free
 from ..runs import Model
@@ -24,7 +24,7 @@ class EntryCollector:
     tables: tuple[str, ...] = ()
 
     def __init__(self, output_dir: str, weights: Model) -> None:
-        self.folder = Path(output_dir).expanduser().absolute()
+        self.folder = absolute(output_dir)
         self.weights = weights
         self.results: list[Entry] = []
         self._lock: BaseFileLock | None = None

@@ -1,5 +1,6 @@
 """What happens before a training's first step."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,12 @@ def loaded_by_monai(trainer: Any) -> Path | None:
     return paths[0] if paths else None
 
 
-def prepare_cases(train: CachedCases, validation: CachedCases, label_scheme: str | None) -> dict[str, list[str]]:
-    """Check and cache every case, and return the ids under "train" and "validation". All faults are listed at once."""
+def prepare_cases(train: CachedCases, validation: CachedCases, label_scheme: str | None) -> dict[str, Any]:
+    """Check and cache every case, listing all faults at once.
+
+    Returns:
+        The ids under "train" and "validation", and under "digest" a hash of their files and of how those were read.
+    """
     if not len(train):
         raise GliofuseError(f"{NO_CASES} Training needs some that are not set apart for validation or testing.")
     say(f"Checking {counted(len(train) + len(validation), 'case')}, and caching them in {train.folder}")
@@ -35,4 +40,6 @@ def prepare_cases(train: CachedCases, validation: CachedCases, label_scheme: str
     for outcome in outcomes:
         for warning in outcome["warnings"]:
             say(f"{outcome['id']}: {warning}")
-    return {part: sorted(outcome["id"] for outcome in outcomes) for part, outcomes in parts.items()}
+    contents = repr(sorted((outcome["id"], outcome["content"]) for outcome in outcomes))
+    ids = {part: sorted(outcome["id"] for outcome in outcomes) for part, outcomes in parts.items()}
+    return {**ids, "digest": hashlib.sha256(contents.encode()).hexdigest()}

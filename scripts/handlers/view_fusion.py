@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from pathlib import Path
 from typing import Any
 
 from ignite.engine import Events
@@ -11,6 +10,7 @@ from torch import Tensor
 from .. import processes
 from ..fusion import view_weights, vote, weighted_average
 from ..metrics import dice_scores
+from ..paths import absolute
 from ..report import format_table
 from ..results import TABLES, write_table
 from ..transforms.labelling import most_likely, suspect_voxels
@@ -37,7 +37,7 @@ class ViewFusion:
     """Writes each variant's mean Dice, before any clean-up, to view_fusion.csv. It is idle if there are no views."""
 
     def __init__(self, output_dir: str) -> None:
-        self.folder = Path(output_dir).expanduser()
+        self.folder = absolute(output_dir)
         self._cases: list[dict[Variant, dict[str, float]]] = []
 
     def attach(self, engine: Any) -> None:

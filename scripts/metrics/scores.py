@@ -7,7 +7,7 @@ import numpy as np
 from ..brats import REGIONS, region_mask
 from .cropping import crop_together
 from .hausdorff import area_hd95, pooled_hd95
-from .lesions import lesion_scores
+from .lesions import UNMATCHED, lesion_scores
 from .overlap import dice, precision, sensitivity
 from .surfaces import Spacing
 
@@ -58,6 +58,13 @@ def score_case(prediction: np.ndarray, truth: np.ndarray, spacing: Spacing) -> d
         scores[f"precision_{region}"] = precision(*masks)
         scores[f"penalised_{region}"] = int(masks[0].any() != masks[1].any())
     return _in_order(scores)
+
+
+def score_miss(shape: tuple[int, ...], spacing: Spacing) -> dict[str, float]:
+    """The scores of a case without a prediction: the worst in every region, even one that its truth lacks."""
+    diagonal = _diagonal(shape, spacing)
+    worst = dict.fromkeys(METRICS, 0.0) | {"hd95": diagonal, "hd95_area": diagonal, "lesion_hd95": UNMATCHED[1]}
+    return {f"{metric}_{region}": score for metric, score in (worst | {"penalised": 1}).items() for region in REGIONS}
 
 
 def _region_masks(prediction: np.ndarray, truth: np.ndarray) -> Iterator[tuple[str, tuple[np.ndarray, np.ndarray]]]:

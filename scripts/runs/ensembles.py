@@ -1,12 +1,12 @@
 """What a user's choice of model stands for: one set of weights, or several."""
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ..bundle import ENSEMBLE, SHIPPED
 from ..errors import GliofuseError
+from ..paths import PathLike
 from .weights import Weights, open_weights
 
 IN_COMMON = ("sequences", "classes")
@@ -44,9 +44,9 @@ class EnsembleWeights:
 Model = Weights | EnsembleWeights
 
 
-def open_model(model: str | Sequence[str], **changes: Any) -> Model:
+def open_model(model: PathLike | list[PathLike], **changes: Any) -> Model:
     """`open_weights` for one name or path, and an ensemble for a list of them or for "ensemble"."""
-    names = list(SHIPPED) if model == ENSEMBLE else [model] if isinstance(model, str) else model
+    names: Any = list(SHIPPED) if model == ENSEMBLE else model if isinstance(model, list | tuple) else [model]
     first, *others = members = [open_weights(name, **changes) for name in names]
     for other in others:
         for name in IN_COMMON:

@@ -1,7 +1,6 @@
 """The RUN folder of a training in progress."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 from filelock import BaseFileLock
@@ -9,6 +8,7 @@ from filelock import BaseFileLock
 from ..bundle import ROOT
 from ..errors import GliofuseError
 from ..files import hold_folder, read_json, write_json
+from ..paths import absolute
 from .format import BEST, CASES, CHECKPOINT, CURVES, FORMAT, HISTORY, LATEST, SETTINGS, read_settings, read_tensors
 
 ELSEWHERE = "Choose another output folder; to build on these weights there, add --finetune with this folder."
@@ -18,7 +18,7 @@ class RunFolder:
     """A folder that takes one training only, however often that is resumed."""
 
     def __init__(self, path: str) -> None:
-        self.path = Path(path).expanduser().absolute()
+        self.path = absolute(path)
         self._lock: BaseFileLock | None = None
 
     def claim(self, architecture: dict[str, Any], recipe: dict[str, Any]) -> None:
@@ -50,8 +50,8 @@ class RunFolder:
             return None
         if read_json(self.path / CASES, ELSEWHERE) != cases:
             raise GliofuseError(
-                f"{self.path}: holds a training on other cases or from other weights; its {CASES} lists them. "
-                f"Give the same ones to resume it. Otherwise: {ELSEWHERE}"
+                f"{self.path}: holds a training on other cases, files, channels or labels, or from other weights. "
+                f"Give the same ones, which its {CASES} lists, to resume it. Otherwise: {ELSEWHERE}"
             )
         return read_tensors(self.path / CHECKPOINT)
 

@@ -65,4 +65,6 @@ def write_weights(path: Path, network: torch.nn.Module) -> None:
     """Write a bare state dict, with the parameters in half precision."""
     parameters = dict(network.named_parameters())
     state = {name: value.half() if name in parameters else value for name, value in network.state_dict().items()}
+    if not all(value.isfinite().all() for value in state.values()):
+        raise GliofuseError(f"{path}: not written, since the weights have diverged. Train with a lower learning rate.")
     write_tensors(path, {name: value.cpu().contiguous() for name, value in state.items()})

@@ -1,6 +1,5 @@
 """Trained weights, with what is known about them."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +9,8 @@ import torch
 
 from ..bundle import SHIPPED
 from ..errors import GliofuseError
-from ..files import read_json
+from ..files import file_digest, read_json
+from ..paths import PathLike, absolute
 from ..settings import check_architecture
 from .format import BEST, CASES, COPY_AGAIN, SETTINGS, read_settings, read_tensors
 
@@ -25,7 +25,7 @@ class Weights:
     @cached_property
     def digest(self) -> str:
         """The start of the file's SHA-256."""
-        return hashlib.sha256(self.path.read_bytes()).hexdigest()[:12]
+        return file_digest(self.path)[:12]
 
     @cached_property
     def trained_on(self) -> list[str]:
@@ -52,12 +52,12 @@ class Weights:
         return network
 
 
-def open_weights(model: str, **changes: Any) -> Weights:
+def open_weights(model: PathLike, **changes: Any) -> Weights:
     """The weights of a shipped model's name, of a RUN folder, or of a file in one.
 
     `changes` that are not None replace settings on which the weights do not depend, such as the fusion rule.
     """
-    path = SHIPPED.get(model) or Path(model).expanduser().absolute()
+    path = SHIPPED.get(str(model)) or absolute(model)
     path = path / BEST if path.is_dir() else path
     if not (path.is_file() and path.with_name(SETTINGS).is_file()):
         raise GliofuseError(
@@ -74,7 +74,7 @@ def choose_architecture(model: str, start: Weights | None, **settings: dict[str,
     """What a training builds: the network of the weights that it starts from, or else `model` with its `settings`."""
     if model not in list(settings):
         raise GliofuseError(
-            f"'model' is {model!r}, but a training builds {' or '.join(settings)}. "
+            f"'model' is {model}, but a training builds {' or '.join(settings)}. "
             "To go on from trained weights, give them as 'finetune'."
         )
     architecture = start.architecture if start else {"model": model, **settings[model]}

@@ -73,6 +73,11 @@ def check_recipe(recipe: Mapping[str, Any], architecture: Mapping[str, Any]) -> 
             not any(size % stride for size in recipe[name]),
             f"'{name}' is {list(recipe[name])}, but this network trains on multiples of {stride}.",
         )
+    sides = sorted(recipe["patch_size"])[: 2 if views else 3]
+    require(
+        recipe["batch_size"] >= 2 * max(views, 1) or max(sides) > stride,
+        "A batch this small leaves batch normalisation a single value. Raise 'batch_size' or 'patch_size'.",
+    )
 
 
 def trains_on_volumes(recipe: Mapping[str, Any]) -> bool:

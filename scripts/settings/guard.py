@@ -6,17 +6,23 @@ from collections.abc import Iterable
 from typing import Any, cast
 
 from monai.bundle import DEFAULT_MLFLOW_SETTINGS, ConfigExpression, ConfigParser, ReferenceResolver
+from monai.utils import ensure_tuple
 
 from ..bundle import CONFIGS, SHIPPED
 from .checks import check_recipe, check_values, require
-from .table import ARCHITECTURE, SETTINGS
+from .table import ARCHITECTURE, CLEAN_UP, RECIPE, SETTINGS
 
 # What MONAI and MONAI Label add to a config.
 FOREIGN_IDS = {"_meta_", "initialize", "use_click", "tracking", *cast(dict, DEFAULT_MLFLOW_SETTINGS["configs"])}
 
 
-def check_config(training: bool = False) -> None:
-    """Check the config from which this is called, with its overlays and overrides."""
+def check_config(job: str, given: Iterable[str] = ()) -> None:
+    """Check the config from which this is called, with its overlays and overrides.
+
+    Args:
+        job: "training", "evaluating" or "inference".
+        given: settings that the user is known to have named, even where their value is the default.
+    """
     parser = _calling_parser()
     config = cast(dict[str, Any], parser.config)
     shipped = {name: json.loads((CONFIGS / f"{name}.json").read_bytes()) for name in ("train", "evaluate", "inference")}
@@ -29,12 +35,32 @@ def check_config(training: bool = False) -> None:
     computed = [name for name in config if name in SETTINGS and ConfigExpression.is_expression(config[name])]
     check_values(resolved(name for name in config if name not in components and name not in computed))
     check_values(resolved(computed))
+    for name in config.keys() & SETTINGS.keys() - set(computed):
+        texts = [text for text in ensure_tuple(config[name]) if isinstance(text, str) and not text.startswith("@")]
+        require("::" not in "".join(texts), f"MONAI has rewritten a # in '{name}'. Use the gliofuse command instead.")
 
+    defaults = shipped["inference"] | shipped["train"]
+    chosen = [name for name in config if name in SETTINGS and (name in given or config[name] != defaults[name])]
+    own = {
+        "training": shipped["train"],
+        "evaluating": shipped["train"] | shipped["evaluate"],
+        "inference": shipped["inference"],
+    }[job]
+    _require_for_job(chosen, job, own)
     architecture = resolved(["architecture"])["architecture"]
-    chosen = [name for name in ["model", *ARCHITECTURE] if name in config and config[name] != shipped["train"][name]]
-    _require_in_effect(resolved(chosen), architecture)
-    if training:
+    _require_in_effect(resolved(name for name in chosen if name in ("model", *ARCHITECTURE)), architecture)
+    if job == "training":
         check_recipe(resolved(["recipe"])["recipe"], architecture)
+
+
+def _require_for_job(chosen: Iterable[str], job: str, own: Iterable[str]) -> None:
+    """Refuse another job's settings, except those that an overlay for all three jobs has reason to hold."""
+    accepted = {*own, *ARCHITECTURE, *RECIPE, *CLEAN_UP, "checkpointing"}
+    if job != "training":
+        accepted -= {"finetune", "fold", "folds"}
+    for name in chosen:
+        remedy = "Choose the weights with 'model'." if name == "finetune" else "Remove it."
+        require(name in accepted, f"The setting '{name}' has no effect on {job}. {remedy}")
 
 
 def _require_in_effect(chosen: dict[str, Any], architecture: dict[str, Any]) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 
@@ -24,7 +25,7 @@ class Rule:
 FLAG = Rule("True or False, with a capital on the command line", lambda value: isinstance(value, bool))
 PATH = Rule(
     "a path (write one that looks like a number or a list as ./2021)",
-    lambda value: isinstance(value, str) and value != "",
+    lambda value: isinstance(value, str | PurePath) and value != "",
 )
 
 

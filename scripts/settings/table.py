@@ -8,6 +8,10 @@ from .rules import FLAG, PATH, POSITIVE, Rule, fields, list_of, number, one_of, 
 SIZE = list_of(whole(16, 512), 3, 3)
 SHARE = number(0, 1)
 CHANNEL = Rule("a sequence's name", lambda value: isinstance(value, str) and bool(re.fullmatch(r"\w[\w +-]*", value)))
+RISING_PAIR = Rule(
+    "two numbers from 0.1 to 4, the smaller first",
+    lambda value: list_of(number(0.1, 4), 2, 2).accepts(value) and value[0] <= value[1],
+)
 DEVICE = Rule("auto, cpu, cuda or cuda:N", lambda value: bool(re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(value))))
 
 _EVERY_NETWORK = {"sequences": list_of(one_of(SEQUENCES), 1, 4, distinct=True), "classes": whole(4, 5)}
@@ -64,7 +68,7 @@ RECIPE = {
             "rotation": number(0, 180),
             "scale": number(0, 0.9),
             "blur_probability": SHARE,
-            "blur_sigma": list_of(number(0.1, 4), 2, 2),
+            "blur_sigma": RISING_PAIR,
             "gain": number(0, 0.9),
             "offset": number(0),
             "bias_field": number(0),

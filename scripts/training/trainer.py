@@ -84,7 +84,8 @@ class Trainer(SupervisedTrainer):
         self.set_data(self.batches.from_step(self.state.iteration))
 
     def _finish(self) -> None:
-        """DistributedDataParallel holds on to gloo's threads, which abort the process if they outlive Python."""
+        """End the loader's workers, and gloo's threads, which abort the process if they outlive Python."""
+        self.set_data(())
         del self.training_pass
         gc.collect()
 

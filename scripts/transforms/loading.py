@@ -45,7 +45,7 @@ class LoadCased(Transform):
     def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
         case = self.case(data)
         scan = read_scan(case, self.sequences)
-        loaded = {**data, "case": case, "scan": scan, "warnings": list(scan.notes)}
+        loaded = {**data, "case": case, "scan": scan, "warnings": [_without_folders(note, case) for note in scan.notes]}
         if self.labelled:
             truth = read_truth(case, scan.grid)
             loaded |= {"label": truth.tissues, "label_facts": label_facts(truth)}
@@ -64,6 +64,13 @@ class ToNetworkGridd(Transform):
         placement = Placement(scan.grid, scan.box)
         channels = [placement.image_to_network(z_scored(scan.images[sequence])) for sequence in self.sequences]
         return {**placed, "image": torch.stack(channels), "placement": placement}
+
+
+def _without_folders(note: str, case: Case) -> str:
+    """Warnings go into tables and reports, which are passed on, and folders may be named after people."""
+    for path in case.files:
+        note = note.replace(str(path), path.name)
+    return note
 
 
 def z_scored(volume: np.ndarray) -> np.ndarray:

@@ -51,7 +51,7 @@ def test_every_fault_of_a_broken_bundle_is_named(bundle, schema, edit_json, caps
         "verify_net_in_out: ValueError: output channel number",
         "inference.json: Property 'evaluator'",
         "train.json + evaluate.json: 'run' refers to '@validate::evaluatr'",
-        "train.json + mistyped.yaml: There is no setting 'epoch'. Did you mean 'epochs'?",
+        "train.json + mistyped.yaml: There is no setting 'epoch' here. Did you mean 'epochs'?",
         "scripts.losses.Missing",
     ]:
         assert fault in said

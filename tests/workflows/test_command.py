@@ -30,8 +30,8 @@ def test_a_setting_may_come_before_the_inputs(monkeypatch):
     [
         (["train", "data", "--epoch", "3"], "Did you mean 'epochs'?"),
         (["train", "data", "--minutes", "ten"], "'minutes' is 'ten', but it must be a number above 0"),
-        (["segment", "data", "--overwrite", "false"], "True or False"),
-        (["segment", "nowhere"], "there is no such file or folder"),
+        (["segment", "data", "--fill_holes", "false"], "True or False"),
+        (["segment", "~nowhere/x"], "there is no such file or folder"),
         (["segment", "data", "--model", "nowhere"], "found no weights"),
         (["evaluate", "nowhere", "data"], "there is no such file or folder"),
     ],

@@ -8,6 +8,7 @@ import pytest
 
 import gliofuse
 from gliofuse import CasesFailedError
+from gliofuse.phantom import write_phantom
 from gliofuse.pipelines import run_config
 
 
@@ -70,3 +71,13 @@ def test_a_broken_prediction_does_not_drop_out_of_the_means(phantoms, tmp_path):
     with pytest.raises(CasesFailedError, match="1 of 5 cases failed"):
         gliofuse.evaluate(tmp_path, phantoms, tmp_path / "out", prediction_scheme="brats2021")
     assert rows(tmp_path / "out/summary.csv")[0]["mean"] == "0.2000"
+
+
+def test_a_missing_prediction_earns_nothing_where_the_truth_is_empty(phantoms, tmp_path):
+    shutil.copytree(phantoms / "p0", tmp_path / "truth/p0")
+    write_phantom(tmp_path / "truth/healthy", (48, 56, 40), tumour=False)
+    (tmp_path / "masks").mkdir()
+    shutil.copy(phantoms / "p0/p0_seg.nii.gz", tmp_path / "masks/p0.nii.gz")
+    results = gliofuse.evaluate(tmp_path / "masks", tmp_path / "truth", tmp_path, prediction_scheme="brats2021")
+    assert [result["scores"]["dice_et"] for result in results] == [0, 1]
+    assert list(results[0]["scores"]) == list(results[1]["scores"])

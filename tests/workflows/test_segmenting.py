@@ -85,6 +85,7 @@ def test_other_intensity_scales_give_the_same_mask(change, masks, phantoms, trai
         files[name] = tmp_path / f"x_{name}.nii"
         nib.Nifti1Image(image, np.eye(4)).to_filename(files[name])
     gliofuse.segment(files, tmp_path / "out", model=trained)
+    assert str(tmp_path) not in (tmp_path / "out/report.html").read_text()
     assert np.count_nonzero(voxels(tmp_path / "out/x.nii.gz") != voxels(masks / "p0.nii.gz")) <= 2
 
 
@@ -133,6 +134,39 @@ def test_an_interrupted_batch_goes_on_where_it_stopped(masks, phantoms, trained,
     assert outputs(tmp_path) == outputs(masks)
 
 
+def test_a_case_that_runs_out_of_memory_fails_alone(phantoms, trained, monkeypatch, tmp_path):
+    calls, with_views = iter(range(5)), TunedInferer.with_views
+
+    def short_once(*arguments):
+        if next(calls) == 1:
+            raise torch.OutOfMemoryError("tried to allocate 1 TB")
+        return with_views(*arguments)
+
+    monkeypatch.setattr(TunedInferer, "with_views", short_once)
+    with pytest.raises(CasesFailedError, match=r"1 of 5 cases failed:\n  p1: Out of memory"):
+        gliofuse.segment(phantoms, tmp_path, model=trained)
+
+
+def test_files_named_after_two_patients_are_no_case(phantoms, trained, tmp_path):
+    files = {name: phantoms / f"p0/p0_{name}.nii.gz" for name in ("t1", "t1c", "t2")}
+    files["flair"] = phantoms / "p1/p1_flair.nii.gz"
+    with pytest.raises(GliofuseError, match=r"p1_flair.nii.gz: is named after another case"):
+        gliofuse.segment(files, tmp_path / "out", model=trained)
+    for name, path in files.items():
+        shutil.copy(path, tmp_path / f"{name}_{path.parent.name}.nii.gz")
+    with pytest.raises(CasesFailedError, match=r"flair_p1.nii.gz: its name ends unlike"):
+        gliofuse.segment(tmp_path, tmp_path / "out", model=trained)
+
+
+def test_pre_and_post_may_name_the_exam(masks, phantoms, trained, tmp_path):
+    for exam, case in {"a_pre": "p0", "a_post": "p1"}.items():
+        for name in ("t1", "t1c", "t2", "flair"):
+            shutil.copy(phantoms / case / f"{case}_{name}.nii.gz", tmp_path / f"{exam}_{name}.nii.gz")
+    gliofuse.segment(tmp_path, tmp_path / "out", model=trained)
+    np.testing.assert_array_equal(voxels(tmp_path / "out/a_pre.nii.gz"), voxels(masks / "p0.nii.gz"))
+    np.testing.assert_array_equal(voxels(tmp_path / "out/a_post.nii.gz"), voxels(masks / "p1.nii.gz"))
+
+
 def test_a_full_disk_leaves_no_part_of_a_file(masks, phantoms, trained, monkeypatch, tmp_path):
     writes = iter(range(6))
 
@@ -157,9 +191,12 @@ def test_a_mask_is_made_again_when_its_files_change_and_goes_when_they_break(dat
     with pytest.raises(CasesFailedError):
         gliofuse.segment(data / "p0", tmp_path / "out", model=trained)
     assert not (tmp_path / "out/p0.nii.gz").exists()
+    np.testing.assert_array_equal(voxels(tmp_path / "out/.gliofuse/outdated/p0.nii.gz"), voxels(masks / "p1.nii.gz"))
 
 
-def test_masks_of_other_weights_or_of_a_namesake_are_replaced_only_on_request(masks, phantoms, trained, tmp_path):
+def test_masks_of_other_weights_or_of_a_namesake_are_replaced_only_on_request(
+    masks, phantoms, trained, tmp_path, capsys
+):
     out = shutil.copytree(masks, tmp_path / "out")
     with pytest.raises(GliofuseError, match="made with weights = "):
         gliofuse.segment(phantoms / "p0", out)
@@ -172,10 +209,13 @@ def test_masks_of_other_weights_or_of_a_namesake_are_replaced_only_on_request(ma
     gliofuse.segment(phantoms / "p0", out, overwrite=True)
     assert outputs(out)["p0.nii.gz"] != outputs(masks)["p0.nii.gz"]
     assert list(table(out / "volumes.csv")) == ["p0"]
+    gliofuse.evaluate(out, phantoms, tmp_path / "scores")
+    assert "come from 2 different weights" in capsys.readouterr().err
 
 
 def test_inputs_corrected_masks_and_users_tables_are_never_overwritten(data, trained):
     case = data / "p0"
+    (case / ".download.1.part").write_text("another program's")
     inputs = outputs(case)
     for _ in range(2):
         gliofuse.segment(case, case, model=trained)
@@ -189,13 +229,14 @@ def test_inputs_corrected_masks_and_users_tables_are_never_overwritten(data, tra
         gliofuse.segment(case, case, model=trained, overwrite=True)
     np.testing.assert_array_equal(voxels(case / "p0.nii.gz"), corrected)
 
-    (case / "volumes.csv").write_text("patient,volume\n")
-    with pytest.raises(GliofuseError, match="not written by gliofuse"):
+    annotated = (case / "volumes.csv").read_bytes().replace(b"\r\n", b",checked\r\n")
+    (case / "volumes.csv").write_bytes(annotated)
+    with pytest.raises(GliofuseError, match="not as gliofuse wrote it"):
         gliofuse.segment(case, case, model=trained)
-    assert (case / "volumes.csv").read_text() == "patient,volume\n"
+    assert (case / "volumes.csv").read_bytes() == annotated
 
 
-@pytest.mark.parametrize("name", ["$print('ran')", "@model", "%model", "=1+1", "<b>x", "é ü, 2021"])
+@pytest.mark.parametrize("name", ["$print('ran')", "@model", "%model", "=1+1", "<b>x", "é ü, 2021", "a@#b#c"])
 def test_names_stay_text(name, trained, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_phantom(Path(name), (48, 56, 40))

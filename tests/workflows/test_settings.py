@@ -50,6 +50,10 @@ def test_the_default_architectures_are_those_of_the_shipped_weights(model):
         ({"model": "some/run"}, "give them as 'finetune'"),
         ({"finetune": "multiview", "classes": 5}, "the weights were trained with 4"),
         ({"finetune": "multiview", "model": "dualtrans"}, "the weights were trained with 'multiview'"),
+        ({"finetune": "dualtrans", "model": "multiview"}, "the weights were trained with 'dualtrans'"),
+        ({"save_probabilities": True}, "no effect on training"),
+        ({"augmentation": {"blur_sigma": [2, 1]}}, "the smaller first"),
+        ({"model": "dualtrans", "batch_size": 1, "patch_size": [32, 32, 32]}, "a single value"),
         ({"device": "cuda:99"}, "--device cpu"),
         ({"device": "$print('ran')"}, "auto, cpu, cuda"),
     ],
@@ -61,7 +65,12 @@ def test_a_bad_setting_stops_a_training_before_it_writes_anything(settings, mess
 
 
 @pytest.mark.parametrize(
-    ("settings", "message"), [({"widths": [8, 8]}, "weights were trained with"), ({"epochs": 3}, "only to training")]
+    ("settings", "message"),
+    [
+        ({"widths": [8, 8]}, "weights were trained with"),
+        ({"finetune": "dualtrans"}, "weights with 'model'"),
+        ({"label_scheme": "decathlon"}, "no effect on inference"),
+    ],
 )
 def test_inference_refuses_settings_that_would_do_nothing(settings, message, phantoms, tmp_path):
     with pytest.raises(GliofuseError, match=message):
@@ -80,12 +89,18 @@ def test_no_data_is_an_error(configs, tmp_path):
         ({"epoch": 3}, "Did you mean 'epochs'"),
         ({"shared_weights": "false"}, "True or False"),
         ({"cache_dir": 2021}, "./2021"),
+        ({"cache_dir": "'a#b'"}, "rewritten a #"),
     ],
 )
 def test_monais_command_line_is_checked_too(settings, message, bundle_run, phantoms, tmp_path):
-    run = bundle_run("training", ["train.json"], dataset_dir=phantoms, output_dir=tmp_path, **settings)
+    run = bundle_run("training", ["train.json"], dataset_dir=phantoms, output_dir=tmp_path, minutes=0.01, **settings)
     assert run.returncode == 1
     assert message in run.stderr
+
+
+def test_evaluating_refuses_a_fold_since_it_scores_every_case(phantoms, tmp_path):
+    with pytest.raises(GliofuseError, match="'fold' has no effect on evaluating"):
+        run_config(["train.json", "evaluate.json"], {"dataset_dir": phantoms, "output_dir": tmp_path, "fold": 1})
 
 
 def test_an_overlay_may_have_helpers_but_no_mistyped_settings(phantoms, small, tmp_path):

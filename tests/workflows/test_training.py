@@ -132,6 +132,20 @@ def test_a_loss_that_is_not_finite_names_the_cases_and_spares_the_checkpoint(pha
     assert all(tensor.isfinite().all() for tensor in checkpoint(tmp_path)["network"].values())
 
 
+def test_a_checkpoint_resumes_in_float16(phantoms, short, steps, monkeypatch, tmp_path):
+    steps.at[5] = interrupt
+    with pytest.raises(KeyboardInterrupt):
+        gliofuse.train(phantoms, tmp_path, **short | {"epochs": 2})
+    monkeypatch.setattr("gliofuse.training.trainer.choose_dtype", lambda precision, device: torch.float16)
+    assert checkpoint(gliofuse.train(phantoms, tmp_path, **short | {"epochs": 2}))["scaler"]["scale"] > 1
+
+
+def test_a_fault_of_the_machine_is_a_plain_error(phantoms, short, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(GliofuseError, match="Not a directory"):
+        gliofuse.train(phantoms, tmp_path / "run", **short, cache_dir=tmp_path / "file/cache")
+
+
 def test_the_fusion_terms_start_at_their_epoch(phantoms, short, steps, tmp_path):
     fusing = {"alpha": 0.5, "beta": 1, "fusion_start_epoch": 2, "fusion_patch_size": [16, 32, 24]}
     paper = {"backbone": "fcn", "shared_weights": False, "classes": 5, "sequences": ["t1c", "t2", "flair"]}
@@ -152,9 +166,10 @@ def test_the_dualtrans_overlay_trains_segments_and_scores(phantoms, tmp_path):
     assert not (tmp_path / "scores" / "view_fusion.csv").exists()
 
 
-def test_fine_tuning_starts_from_the_weights_at_a_gentler_rate(phantoms, trained, steps, tmp_path):
+def test_fine_tuning_starts_from_the_weights_at_a_gentler_rate(phantoms, trained, steps, tmp_path, capsys):
     before = contents(trained)
     gliofuse.train(phantoms, tmp_path, finetune=trained, epochs=1, steps_per_epoch=2, patch_size=[32, 32, 32], fold=1)
+    assert "validation flatters" in capsys.readouterr().err
     assert steps[0][1] == pytest.approx(0.0003)
     assert history(tmp_path)[-1]["mean_dice"] > 0.8
     assert (
@@ -171,6 +186,9 @@ def test_other_runs_and_the_shipped_weights_are_never_overwritten(phantoms, shor
         gliofuse.train(phantoms, run, **short, seed=1)
     with pytest.raises(GliofuseError, match="other cases"):
         gliofuse.train([phantoms / "p0", phantoms / "p1"], run, **short)
+    with pytest.raises(GliofuseError, match="channels or labels"):
+        gliofuse.train(phantoms, run, **short, label_scheme="brats2024")
+    gliofuse.train(shutil.copytree(phantoms, tmp_path / "moved"), run, **short)
     with hold_folder(run), pytest.raises(GliofuseError, match="another gliofuse job"):
         gliofuse.train(phantoms, run, **short)
     assert contents(run) == before
@@ -198,10 +216,11 @@ def test_a_data_lists_own_split_is_kept_and_its_test_cases_stay_out(phantoms, sh
         images = [str(phantoms / case / f"{case}_{name}.nii.gz") for name in ("flair", "t1", "t1c", "t2")]
         return {"image": images, "label": str(phantoms / case / f"{case}_seg.nii.gz")}
 
-    sections = {"training": ["p0", "p1"], "validation": ["p2", "p3"], "test": ["p4"]}
+    sections = {"training": ["p0", "p1", "p2", "p4"], "validation": ["p2", "p3"], "test": ["p4"]}
     (tmp_path / "list.json").write_text(json.dumps({name: [*map(entry, cases)] for name, cases in sections.items()}))
     run = gliofuse.train(tmp_path / "list.json", tmp_path / "run", **short)
-    assert json.loads((run / "cases.json").read_text()) == {"train": ["p0", "p1"], "validation": ["p2", "p3"]}
+    cases = json.loads((run / "cases.json").read_text())
+    assert (cases["train"], cases["validation"]) == (["p0", "p1"], ["p2", "p3"])
 
 
 def test_the_decathlon_trains_as_downloaded_with_its_unlabelled_test_images(phantoms, short, tmp_path):
