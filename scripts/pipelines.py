@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -41,13 +42,15 @@ def config_parser(configs: Sequence[str], settings: Mapping[str, Any]) -> Any:
 
 
 def _imported_parser() -> Any:
-    """MONAI takes seconds to import, a fifth of them in collecting garbage that is not there."""
-    was_collecting = gc.isenabled()
-    gc.disable()
+    """MONAI takes seconds to import, a fifth of them in searching its own long-lived objects for garbage."""
+    pausing = gc.isenabled() and "monai" not in sys.modules
+    if pausing:
+        gc.disable()
     try:
         from monai.bundle import ConfigParser
     finally:
-        if was_collecting:
+        if pausing:
+            gc.freeze()
             gc.enable()
     return ConfigParser
 
