@@ -2,9 +2,7 @@
 
 import argparse
 import ast
-import atexit
 import contextlib
-import gc
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -35,7 +33,6 @@ MORE_SETTINGS = "Any other setting of docs/settings.md is given as --name value,
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit code."""
-    atexit.register(gc.freeze)  # Spares a last search for garbage among all of PyTorch's objects.
     parser = _parser()
     known, rest = parser.parse_known_args(arguments)
     options = vars(known)

@@ -1,5 +1,7 @@
 """Working as one of several processes under `torchrun`. Alone, each function does the obvious thing."""
 
+import atexit
+import gc
 import os
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -19,7 +21,8 @@ def join(device: torch.device) -> None:
 
 
 def leave() -> None:
-    """Leave the group, if there is one."""
+    """Leave the group, if there is one, and let Python exit without searching PyTorch's objects for garbage."""
+    atexit.register(gc.freeze)
     if distributed.is_initialized():
         distributed.barrier()
         distributed.destroy_process_group()
