@@ -81,3 +81,9 @@ def test_a_missing_prediction_earns_nothing_where_the_truth_is_empty(phantoms, t
     results = gliofuse.evaluate(tmp_path / "masks", tmp_path / "truth", tmp_path, prediction_scheme="brats2021")
     assert [result["scores"]["dice_et"] for result in results] == [0, 1]
     assert list(results[0]["scores"]) == list(results[1]["scores"])
+
+
+def test_an_ensemble_is_evaluated_and_flags_what_any_member_learnt(phantoms, trained, tmp_path):
+    settings = {"dataset_dir": phantoms, "model": ["multiview", trained], "output_dir": tmp_path}
+    run_config(["train.json", "evaluate.json"], settings)
+    assert [row["trained_on"] for row in rows(tmp_path / "scores.csv")].count("True") == 4
