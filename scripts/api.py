@@ -21,10 +21,11 @@ def segment(
     """Write a mask for each case, volumes.csv and report.html into `output_dir`.
 
     Args:
-        inputs: case folders or folders above cases; or one case's files as `{"t1": ..., "t1c": ..., ...}`.
+        inputs: folders of cases or DICOM exams, or above them; or one case's files as `{"t1": ..., "t1c": ..., ...}`.
 
     Returns:
-        For each case: `case`, its `volumes` in mL, the views' `disagreement` and `warnings`.
+        For each case: `case`, its `volumes` in mL, the views' `disagreement` and `warnings`. A clinical exam also
+        has `preparation`, what was taken and done, and `motions`, each registration as a 4x4 matrix in RAS mm.
     """
     source = "sequence_files" if isinstance(inputs, Mapping) else "dataset_dir"
     parser = run_config(["inference.json"], {**settings, source: inputs, "output_dir": output_dir})

@@ -18,6 +18,7 @@ EXAMPLES = """examples:
   gliofuse demo
   gliofuse segment cases/ -o masks/
   gliofuse segment --t1 a.nii.gz --t1c b.nii.gz --t2 c.nii.gz --flair d.nii.gz -o masks/
+  gliofuse segment dicom_exam/ -o masks/ --series t1=4,t1c=9
   gliofuse train labelled_cases/ -o run/ --minutes 30
   gliofuse evaluate masks/ labelled_cases/ -o scores/
   gliofuse export -o exported/ --format onnx --shape 160,192,160
@@ -89,13 +90,18 @@ def _parser() -> argparse.ArgumentParser:
     demo = command(api.demo, "segment a synthetic case with the shipped weights", "default: gliofuse_demo")
 
     segment = command(api.segment, "segment cases", "takes the masks, volumes.csv and report.html")
-    segment.add_argument("inputs", nargs="*", metavar="INPUT", help="a case's folder, or any folder above cases")
+    segment.add_argument("inputs", nargs="*", metavar="INPUT", help="a case's or a DICOM exam's folder, or any above")
     for name in SEQUENCES:
         segment.add_argument(f"--{name}", metavar="FILE", help=f"one case's {name.upper().replace('C', 'c')}")
     models = "multiview (the default), dualtrans, ensemble (both) or a RUN folder; repeat it to average several"
     segment.add_argument("--model", action="append", help=models)
     segment.add_argument("--output_scheme", choices=SCHEMES, metavar="SCHEME", help=_schemes("the masks' values"))
+    segment.add_argument("--series", type=_series, metavar="t1=N,...", help="DICOM series by number or description")
+    segment.add_argument("--register", nargs="?", const="always", metavar="WHEN", help="auto, always or never")
+    segment.add_argument("--brain_mask", metavar="FILE", help="the brain in the T1c, instead of skull stripping")
     for flag, effect in {
+        "strip_skull": "strip the skull even if none is recognised",
+        "save_aligned": "also write the sequences, aligned and stripped",
         "save_probabilities": "also write each class's probability",
         "save_uncertainty": "also write a map of the views' disagreement",
         "overwrite": "replace masks that other weights or settings made",
@@ -143,6 +149,13 @@ def _parser() -> argparse.ArgumentParser:
 
 def _schemes(what: str) -> str:
     return f"{what}: {', '.join(SCHEMES)}"
+
+
+def _series(text: str) -> dict[str, str]:
+    pairs = [[part.strip() for part in pair.split("=", 1)] for pair in text.split(",")]
+    if any(len(pair) != 2 for pair in pairs) or len({pair[0] for pair in pairs}) < len(pairs):
+        raise argparse.ArgumentTypeError(f"expected each sequence once, as in t1=4,t1c=9, but found: {text}")
+    return dict(pairs)
 
 
 def _add_other_settings(parser: argparse.ArgumentParser) -> None:

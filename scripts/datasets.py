@@ -6,6 +6,7 @@ An item is `{"id", "case"}`, or `{"id", "failure"}` if the case cannot be used. 
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ from monai.data import Dataset
 from monai.utils import ensure_tuple
 
 from . import processes
-from .cases import case_from_files, find_cases
+from .cases import Case, case_from_files, find_cases
+from .cases.formats import require_file
+from .clinical import DicomFinder
 from .errors import GliofuseError, explained
 from .messages import counted, say
 from .paths import absolute
@@ -31,25 +34,44 @@ def find_items(
     label_scheme: str | None = None,
     sequence_files: Mapping[str, str] | None = None,
     output_dir: str | None = None,
+    dicom: DicomFinder | None = None,
+    brain_mask: str | None = None,
 ) -> list[Item]:
-    """An item for each case in `dataset_dir`, or for the one case in `sequence_files`; none if neither is given."""
+    """An item for each case in `dataset_dir`, or for the one case in `sequence_files`; none if neither is given.
+
+    Args:
+        dicom: finds DICOM exams, which otherwise count as faults.
+        brain_mask: the mask of the one case's brain.
+    """
     if sequence_files and dataset_dir:
         raise GliofuseError("Both folders and single sequence files were given. Give one or the other.")
     if sequence_files:
-        case = case_from_files({name: absolute(file) for name, file in sequence_files.items()}, sequences)
-        return [{"id": case.id, "case": case}]
+        paths = {name: absolute(file) for name, file in sequence_files.items()}
+        are_series = all(path.is_dir() for path in paths.values())
+        case = dicom.from_series_folders(paths) if dicom and are_series else case_from_files(paths, sequences)
+        return _items([case], brain_mask)
     if not dataset_dir:
         return []
     inputs = [absolute(path) for path in ensure_tuple(dataset_dir)]
-    findings = find_cases(inputs, sequences, channels, label_scheme, absolute(output_dir) if output_dir else None)
+    output = absolute(output_dir) if output_dir else None
+    findings = find_cases(inputs, sequences, channels, label_scheme, output, dicom.in_folder if dicom else None)
     for note in findings.notes:
         say(note)
     faulty = f", and {len(findings.problems)} with faults" if findings.problems else ""
     say(f"Found {counted(len(findings.cases), 'case')}{faulty}.")
     return [
-        *({"id": case.id, "case": case} for case in findings.cases),
+        *_items(findings.cases, brain_mask),
         *({"id": problem.case, "failure": problem.message} for problem in findings.problems),
     ]
+
+
+def _items(cases: list[Case], brain_mask: str | None) -> list[Item]:
+    if brain_mask:
+        if len(cases) > 1:
+            raise GliofuseError(f"{brain_mask}: is one brain's mask, but {len(cases)} cases were found. Give one case.")
+        require_file(mask := Path(brain_mask).expanduser().absolute())
+        cases = [replace(case, brain_mask=mask) for case in cases]
+    return [{"id": case.id, "case": case} for case in cases]
 
 
 def failed(item: Mapping[str, Any], error: Exception) -> Item:

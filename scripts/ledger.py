@@ -9,11 +9,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .cases import Case, is_untouched_output
+from .brats import SEQUENCES
+from .cases import Case, Source, is_untouched_output
 from .errors import GliofuseError
-from .files import read_json, write_json
+from .files import read_json, write_json, write_whole
 
 MAPS = ("probabilities", "uncertainty")
+ALIGNED = {f"aligned_{sequence}": sequence for sequence in SEQUENCES}
+SEG = "dicom_seg"
 REMEDY = "Choose another output folder, or add --overwrite to replace them."
 
 
@@ -31,7 +34,11 @@ class Ledger:
         self.overwrite = overwrite
 
     def path(self, case_id: str, kind: str = "mask") -> Path:
-        """Where a case's mask, or one of its `MAPS`, lies."""
+        """Where a case's mask, one of its `MAPS`, one of its `ALIGNED` sequences or its `SEG` lies."""
+        if kind in ALIGNED:
+            return self.folder / "aligned" / f"{case_id}_{ALIGNED[kind]}.nii.gz"
+        if kind == SEG:
+            return self.folder / kind / f"{case_id}.dcm"
         return self.folder / ("" if kind == "mask" else kind) / f"{case_id}.nii.gz"
 
     def require_one_method(self) -> None:
@@ -48,17 +55,20 @@ class Ledger:
     def look_up(self, case: Case, kinds: list[str]) -> dict[str, Any] | None:
         """The case's entry, if its files of these `kinds` are current. Otherwise clear the way for new ones."""
         record = self._record(case.id)
+        sources = {**case.images, **({"brain_mask": Source(case.brain_mask)} if case.brain_mask else {})}
         inputs = {
             "paths": [str(path.resolve()) for path in case.files],
-            "contents": {name: [_digest(each.path), each.channel] for name, each in sorted(case.images.items())},
+            "contents": {name: [_source_digest(each), each.channel] for name, each in sorted(sources.items())},
         }
         same = {name: record.get("inputs", {}).get(name) == value for name, value in inputs.items()}
         if same["contents"] and all(self._is_current(case.id, record, kind) for kind in kinds):
             return record["entry"]
 
-        present = [path for kind in ("mask", *MAPS) if (path := self.path(case.id, kind)).is_symlink() or path.exists()]
+        paths = [self.path(case.id, kind) for kind in ("mask", *MAPS, *ALIGNED, SEG)]
+        present = [path for path in paths if path.is_symlink() or path.exists()]
         for path in present:
-            if not is_untouched_output(path):
+            is_our_seg = path == self.path(case.id, SEG) and path.is_file() and _digest(path) == record.get(SEG)
+            if not is_our_seg and not is_untouched_output(path):
                 raise GliofuseError(
                     f"{path}: exists and is not as gliofuse wrote it. It may be a scan or an expert's labels, so it is "
                     "never replaced. Move it, or choose another output folder."
@@ -71,6 +81,11 @@ class Ledger:
             path.replace(self._aside(path))
         write_json(self._record_path(case.id), {"method": self.method, "inputs": inputs})
         return None
+
+    def write_seg(self, case_id: str, content: bytes) -> None:
+        """A SEG has no tag of ours in its header, so its digest is on record before the file exists."""
+        write_json(self._record_path(case_id), {**self._record(case_id), SEG: hashlib.sha256(content).hexdigest()})
+        write_whole(self.path(case_id, SEG), content)
 
     def complete(self, case_id: str, kinds: list[str], entry: dict[str, Any]) -> None:
         """Record that the case's files of these `kinds` are written."""
@@ -108,6 +123,12 @@ class Ledger:
 
     def _record_path(self, case_id: str) -> Path:
         return self.folder / ".gliofuse" / f"{case_id}.json"
+
+
+def _source_digest(source: Source) -> str:
+    if source.slices:
+        return hashlib.sha256("".join(map(_digest, source.slices)).encode()).hexdigest()
+    return _digest(source.path)
 
 
 def _digest(path: Path) -> str:

@@ -11,7 +11,7 @@ from .errors import GliofuseError, deepest_cause, explained, is_lack_of_memory, 
 from .paths import absolute
 from .settings import check_values
 
-PATHS = ("bundle_root", "dataset_dir", "sequence_files", "output_dir", "model", "finetune", "cache_dir")
+PATHS = ("bundle_root", "dataset_dir", "sequence_files", "brain_mask", "output_dir", "model", "finetune", "cache_dir")
 
 
 def run_config(configs: Sequence[str], settings: Mapping[str, Any]) -> Any:

@@ -73,4 +73,5 @@ def outcome_line(entry: Entry) -> str:
         figures = "Dice " + " ".join(f"{each.upper()} {entry['scores'][f'dice_{each}']:.3f}" for each in REGIONS)
     else:
         figures = ", ".join(f"{each.upper()} {entry['volumes'][f'{each}_ml']:.1f} mL" for each in REGIONS)
-    return f"{entry['case']}: {figures}{' (kept from before)' * entry.get('kept', False)}{listed(entry['warnings'])}"
+    details = [*(f"{name}: {step}" for name, step in entry.get("preparation", {}).items()), *entry["warnings"]]
+    return f"{entry['case']}: {figures}{' (kept from before)' * entry.get('kept', False)}{listed(details)}"

@@ -9,12 +9,18 @@ from ..errors import GliofuseError
 
 @dataclass(frozen=True)
 class Source:
-    """Where one sequence lies: a 3D file, or volume number `channel` of a 4D file."""
+    """Where one sequence lies: a 3D file, volume number `channel` of a 4D file, or a DICOM series in a folder."""
 
     path: Path
     channel: int | None = None
+    slices: tuple[Path, ...] = ()
+    """A DICOM series' files, in order. They may be named after the patient, so they are never shown or recorded."""
+    title: str | None = None
+    """A DICOM series' number and description."""
 
     def __str__(self) -> str:
+        if self.title:
+            return f"{self.path} ({self.title})"
         return str(self.path) if self.channel is None else f"{self.path} (channel {self.channel})"
 
 
@@ -32,11 +38,17 @@ class Case:
     """The list that named the case. Like a dataset.json, it may say what the label values mean."""
     section: str | None = None
     """Either "validation" or "test", where a data list or the Decathlon's `imagesTs` folder sets the case apart."""
+    brain_mask: Path | None = None
 
     @property
     def files(self) -> list[Path]:
-        """The image files, sorted and each once."""
+        """The image files, or the folders of DICOM series, sorted and each once."""
         return sorted({source.path for source in self.images.values()})
+
+    @property
+    def reference(self) -> Source:
+        """The sequence on whose grid the mask lies: the T1c, or else the first."""
+        return self.images.get("t1c") or next(iter(self.images.values()))
 
     def require_label(self) -> Path:
         """The label file, or an error that says why there is none."""

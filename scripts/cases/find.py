@@ -1,7 +1,7 @@
 """Finding the cases in whatever the user points at."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from ..brats import SEQUENCES
@@ -19,6 +19,8 @@ from .survey import Survey, lost_cases, nothing_found, some_of, survey_around, s
 _STRICTEST_FIRST = ("test", "validation", None)
 """A case that is listed in two sections must not be trained on."""
 
+FindDicom = Callable[[Path, Survey], Findings]
+
 
 def find_cases(
     inputs: Sequence[Path],
@@ -26,12 +28,13 @@ def find_cases(
     channels: Sequence[str] | None = None,
     scheme: str | None = None,
     output_dir: Path | None = None,
+    find_dicom: FindDicom | None = None,
 ) -> Findings:
     """The cases in `inputs`: folders at or above cases, 4D files, files of one sequence, or JSON data lists.
 
     Each case has at least `sequences`. `channels` is the user's order for 4D and numbered files, and `scheme` the
     user's word on the labels. `output_dir` is never taken for a case that has lost its files. A faulty case becomes
-    a `Problem`, and finding nothing at all raises. No voxels are read.
+    a `Problem`, and finding nothing at all raises. No voxels are read. DICOM exams count only with `find_dicom`.
     """
     if not inputs:
         raise GliofuseError("No input was given. Name a case's folder, or any folder above cases.")
@@ -39,7 +42,7 @@ def find_cases(
     search = _Search(sequences, channels, scheme)
     for path in map(absolute, inputs):
         if path.is_dir():
-            search.add_folder(path, output_dir)
+            search.add_folder(path, output_dir, find_dicom)
         elif not path.exists():
             raise GliofuseError(f"{path}: there is no such file or folder. Check the path.")
         elif path.suffix.lower() == ".json":
@@ -85,14 +88,20 @@ class _Search:
         self._binder = Binder(sequences, parse_order(channels), notes=self.notes)
         self._surveys: dict[tuple[Path, bool], Survey] = {}
 
-    def add_folder(self, folder: Path, output_dir: Path | None) -> None:
+    def add_folder(self, folder: Path, output_dir: Path | None, find_dicom: FindDicom | None) -> None:
         survey = survey_folder(folder)
-        if not survey.exams:
+        dicom = find_dicom(folder, survey) if find_dicom else Findings([], [], [])
+        self.cases += dicom.cases
+        self.problems += dicom.problems
+        self.notes += dicom.notes
+        if dicom.cases or dicom.problems:
+            self.found_any = True
+        elif not survey.exams:
             self.problems.append(Problem(safe_id(folder.name), nothing_found(folder, survey.listing)))
             return
         for exam in survey.exams:
             self._add(exam, self._binder)
-        self.problems += lost_cases(survey, output_dir)
+        self.problems += lost_cases(survey, output_dir, dicom_is_read=find_dicom is not None)
         if unused := [str(entry.path.relative_to(folder)) for entry in survey.unused]:
             self.notes.append(f"Passed over in {folder}, as no case's sequence or label: {some_of(unused)}.")
 

@@ -19,6 +19,10 @@ TOLERANCE_MM = 0.05
 """How far apart two files may put a voxel: above the rounding of headers, far below a misregistration."""
 
 
+class GridMismatchError(GliofuseError):
+    """Two files that should share a grid do not."""
+
+
 @dataclass(frozen=True, eq=False)
 class Grid:
     """`shape` is (X, Y, Z) in the file's own axis order, and the 4x4 `affine` takes a voxel index to RAS mm."""
@@ -87,9 +91,9 @@ def _distance(a: Grid, b: Grid) -> float:
     return float(np.linalg.norm(offsets, axis=1).max())
 
 
-def _mismatch(a_path: Path, a: Grid, b_path: Path | str, b: Grid) -> GliofuseError:
+def _mismatch(a_path: Path, a: Grid, b_path: Path | str, b: Grid) -> GridMismatchError:
     apart = f" The same voxel lies up to {_distance(a, b):.3g} mm apart." if a.shape == b.shape else ""
-    return GliofuseError(
+    return GridMismatchError(
         f"Two files are on different grids: {a_path} has {a}, but {b_path} has {b}.{apart} "
         "Register and resample one to the other; for labels, with nearest-neighbour interpolation."
     )

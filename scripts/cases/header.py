@@ -11,7 +11,7 @@ MAP = "map"
 
 
 class Tag(NamedTuple):
-    """`content` is a label scheme, or `MAP` for probabilities and uncertainty; `checksum` is the voxels' CRC-32."""
+    """`content` is a label scheme, or `MAP` for any other output; `checksum` is the voxels' CRC-32."""
 
     content: str
     checksum: int

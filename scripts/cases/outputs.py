@@ -22,7 +22,7 @@ def write_mask(path: Path, tissues: np.ndarray, grid: Grid, scheme: str) -> None
 
 
 def write_map(path: Path, values: np.ndarray, grid: Grid) -> None:
-    """Write (X, Y, Z) or (X, Y, Z, C) values from 0 to 1 on `grid` as float32 NIfTI."""
+    """Write (X, Y, Z) or (X, Y, Z, C) values on `grid` as float32 NIfTI."""
     _write(path, values.astype(np.float32, copy=False), grid, MAP)
 
 

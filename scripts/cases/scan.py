@@ -26,7 +26,8 @@ class Scan:
     """A case's intensities.
 
     `box` is the brain's bounding box in `grid`. Each of `images` is float32, cropped to `box`, in the grid's axis
-    order, and exactly 0 outside the brain. `notes` tell the user what was assumed or mended.
+    order, and exactly 0 outside the brain. The clinical stage fills the box with voxels of 1 mm instead of the
+    grid's own. `notes` tell the user what was assumed or mended.
     """
 
     grid: Grid
@@ -45,7 +46,7 @@ def read_scan(case: Case, sequences: Sequence[str] = SEQUENCES) -> Scan:
     headers = {path: read_header(path) for path in {reference: None} | dict.fromkeys(paths)}
     grid = headers[reference].grid
     for source in sources.values():
-        _require_volume(source, headers[source.path])
+        require_volume(source, headers[source.path])
     turns = {path: reorientation(path, headers[path].grid, reference, grid) for path in paths}
 
     cutouts, notes = {}, []
@@ -61,14 +62,15 @@ def read_scan(case: Case, sequences: Sequence[str] = SEQUENCES) -> Scan:
 
     box, images, mended = brain_images({sequence: cutouts[sequence] for sequence in sequences})
     for sequence, image in images.items():
-        _require_contrast(sources[sequence], image)
+        require_contrast(sources[sequence], image)
         require_bare_brain(sources[sequence], image, grid.spacing)
-    _require_distinct(sources, images)
+    require_distinct(sources, images)
     notes += mended + _coverage_notes(sources, images) + size_notes(case.id, images[sequences[0]], grid.spacing)
     return Scan(grid, box, images, notes)
 
 
-def _require_volume(source: Source, header: Header) -> None:
+def require_volume(source: Source, header: Header) -> None:
+    """Refuse a file that lacks the one volume that `source` means."""
     if source.channel is None and header.volumes != 1:
         raise GliofuseError(
             f"{source}: holds {header.volumes} volumes, but one sequence is one 3D volume. Save the right one as a "
@@ -78,7 +80,8 @@ def _require_volume(source: Source, header: Header) -> None:
         raise GliofuseError(f"{source}: the file has only {header.volumes} volumes. Check --channels.")
 
 
-def _require_contrast(source: Source, image: np.ndarray) -> None:
+def require_contrast(source: Source, image: np.ndarray) -> None:
+    """Refuse an (X, Y, Z) image with one value throughout the brain."""
     # One slice nearly always settles it.
     for part in (image[..., image.shape[2] // 2], image):
         tissue = part[part != 0]
@@ -101,9 +104,10 @@ def _coverage_notes(sources: dict[str, Source], images: dict[str, np.ndarray]) -
     ]
 
 
-def _require_distinct(sources: dict[str, Source], images: dict[str, np.ndarray]) -> None:
+def require_distinct(sources: dict[str, Source], images: dict[str, np.ndarray]) -> None:
+    """Refuse (X, Y, Z) images of which two are equal."""
     for (a, a_image), (b, b_image) in itertools.combinations(images.items(), 2):
-        middle = a_image.shape[2] // 2
+        middle = min(a_image.shape[2], b_image.shape[2]) // 2
         if np.array_equal(a_image[..., middle], b_image[..., middle]) and np.array_equal(a_image, b_image):
             raise GliofuseError(
                 f"The {a} and the {b} are the same image: {sources[a]} and {sources[b]}. "

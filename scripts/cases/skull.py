@@ -12,27 +12,38 @@ _BRIGHT, _DARK, _AIR = 0.6, 0.35, 0.25
 _SCALP_AND_SKULL_MM = 35
 _SKULL_SHARE = 0.5
 """Between the highest `skull_share` of real brains and the lowest of a real head: see docs/data.md."""
-_LARGEST_BRAIN_ML = 2200
+LARGEST_BRAIN_ML = 2200
 _SAMPLES_A_SIDE = 32
 _FEWEST_VOXELS = 16**3
 _REMEDY = "Strip the skull first, for example with HD-BET or SynthStrip, so that all outside the brain is exactly 0."
 
 
+class NotStrippedError(GliofuseError):
+    """A scan shows more than the brain."""
+
+
 def require_bare_brain(source: Source, image: np.ndarray, spacing: Sequence[float]) -> None:
     """Refuse an (X, Y, Z) image, cropped to its non-zero voxels, that shows a skull or noise in the air."""
+    if sign := skull_sign(image, spacing):
+        raise NotStrippedError(f"{source}: {sign}. {_REMEDY}")
+
+
+def skull_sign(image: np.ndarray, spacing: Sequence[float]) -> str | None:
+    """What shows that such an image is not stripped, if anything does."""
     if image.size < _FEWEST_VOXELS or not _centre(_sample(image)).size:
-        return
+        return None
     if _has_noisy_air(image):
-        raise GliofuseError(f"{source}: has noise in the air, but the background must be one constant. {_REMEDY}")
+        return "has noise in the air, but the background must be one constant"
     if skull_share(image, spacing) > _SKULL_SHARE:
-        raise GliofuseError(f"{source}: shows the scalp and the skull, but a bare brain is needed. {_REMEDY}")
+        return "shows the scalp and the skull, but a bare brain is needed"
+    return None
 
 
 def size_notes(case_id: str, image: np.ndarray, spacing: Sequence[float]) -> list[str]:
     """A warning if the non-zero voxels of an (X, Y, Z) image are too many for a brain."""
     sample = _sample(image)
     volume_ml = np.count_nonzero(sample) / sample.size * image.size * np.prod(spacing) / 1000
-    if volume_ml <= _LARGEST_BRAIN_ML:
+    if volume_ml <= LARGEST_BRAIN_ML:
         return []
     return [f"{case_id}: the brain measures {volume_ml:,.0f} ml. Check skull stripping and voxel size."]
 

@@ -62,7 +62,7 @@ def files_around(file: Path) -> list[Path]:
     ]
 
 
-def lost_cases(survey: Survey, output_dir: Path | None) -> list[Problem]:
+def lost_cases(survey: Survey, output_dir: Path | None, dicom_is_read: bool = False) -> list[Problem]:
     """What stands where a case should but gave no exam, so that nobody thinks the cohort complete."""
     problems = [
         Problem(safe_id(path.name), f"{path}: could not be read ({cause}). Repair it or move it away.")
@@ -76,16 +76,17 @@ def lost_cases(survey: Survey, output_dir: Path | None) -> list[Problem]:
     ]
     case_folders = {exam.folder for exam in survey.exams}
     cohorts = {folder.parent for folder in case_folders if folder.name not in _DECATHLON_IMAGES}
-    for folder, state in _folders_like_cases(survey).items():
+    for folder, state in _folders_like_cases(survey, dicom_is_read).items():
         is_output = output_dir is not None and lies_in(folder, output_dir)
         if folder.parent in cohorts and folder not in case_folders and not is_labels_folder(folder) and not is_output:
             problems.append(Problem(safe_id(folder.name), f"{folder}: {state}. {_EXPECTED}"))
     return problems
 
 
-def _folders_like_cases(survey: Survey) -> dict[Path, str]:
+def _folders_like_cases(survey: Survey, dicom_is_read: bool) -> dict[Path, str]:
     states = dict.fromkeys(survey.listing.empty_folders, "is empty")
-    states |= {path.parent: "holds DICOM files" for path in survey.listing.others if path.suffix.lower() == ".dcm"}
+    if not dicom_is_read:
+        states |= {path.parent: "holds DICOM files" for path in survey.listing.others if path.suffix.lower() == ".dcm"}
     ids, unused = {exam.id for exam in survey.exams}, survey.unused
     unnamed = Counter(e.folder for e in unused if e.kind is Kind.UNKNOWN and not e.name.role and e.case_id not in ids)
     states |= {folder: "holds images whose names give no sequence" for folder, count in unnamed.items() if count > 2}
@@ -99,8 +100,8 @@ def nothing_found(place: Path, listing: Listing) -> str:
     """What was seen in a folder without cases, and what was expected."""
     files = [*listing.images, *listing.others]
     seen = f"Seen: {some_of([str(path.relative_to(place)) for path in files])}." if files else "It holds no files."
-    if any(path.suffix.lower() == ".dcm" for path in files):
-        seen += " Convert DICOM to NIfTI first, for example with dcm2niix."
+    if any(path.suffix.lower() in (".dcm", ".ima") for path in files):
+        seen = "It holds DICOM, of which only MR is read, and only to segment. Convert it to NIfTI, as with dcm2niix."
     return f"{place}: no cases found. {seen} {_EXPECTED}"
 
 

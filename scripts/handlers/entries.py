@@ -10,7 +10,7 @@ from ..datasets import NO_CASES, Item
 from ..errors import GliofuseError
 from ..files import hold_folder
 from ..paths import absolute
-from ..report import draw_planes, tumour_centre
+from ..report import draw_alignment, draw_planes, tumour_centre
 from ..results import Entry, finished, require_free
 from ..runs import Model
 
@@ -41,7 +41,8 @@ class EntryCollector:
             maps["truth_picture"] = item["placement"].tissues_to_network(item["label"])
         centre = tumour_centre(next((each for each in reversed(maps.values()) if each.any()), item["tissues"]))
         pictures = {name: draw_planes(background, tissues, centre=centre) for name, tissues in maps.items()}
-        return {"case": item["id"], **item["result"], **pictures}
+        alignment = {"alignment_pictures": draw_alignment(item["planes"])} if "planes" in item else {}
+        return {"case": item["id"], **item["result"], **pictures, **alignment}
 
     def write(self, entries: list[Entry]) -> None:
         """Called in process 0, with every case's entry."""

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..cases import write_map, write_mask
+from ..cases import Case, write_map, write_mask
+from ..clinical import encode_seg, require_seg_writer
 from ..datasets import Item
 from ..errors import GliofuseError
-from ..ledger import Ledger
+from ..ledger import ALIGNED, SEG, Ledger
 from ..messages import say
 from ..results import REPORT, Entry, write_volumes
 from ..runs import Model
@@ -18,7 +19,8 @@ from .entries import EntryCollector
 
 
 class SaveMasks(EntryCollector):
-    """Writes each case's mask and, on request, its maps; then volumes.csv and the report.
+    """Writes each case's mask and, on request, its maps and aligned sequences; for DICOM a SEG; then
+    volumes.csv and the report.
 
     Args:
         method: the settings, beside the weights and the scheme, on which a mask depends.
@@ -35,6 +37,8 @@ class SaveMasks(EntryCollector):
         overwrite: bool = False,
         save_probabilities: bool = False,
         save_uncertainty: bool = False,
+        save_aligned: bool = False,
+        save_dicom_seg: bool = True,
     ) -> None:
         super().__init__(output_dir, weights)
         if save_uncertainty and len(weights.architecture.get("views", ())) < 2:
@@ -44,12 +48,17 @@ class SaveMasks(EntryCollector):
             )
         self.scheme = scheme
         self.kinds = ["mask", *["probabilities"] * save_probabilities, *["uncertainty"] * save_uncertainty]
+        self.kinds += [kind for kind, name in ALIGNED.items() if save_aligned and name in weights.architecture["sequences"]]
+        self.save_dicom_seg = save_dicom_seg
         method = {"weights": weights.digest, **weights.architecture, "output_scheme": scheme, **method}
         self.ledger = Ledger(self.folder, {**method, "version": VERSION}, overwrite)
 
     def look_up(self, item: Item) -> Item:
         """For `CaseLoader`: a finished item if the case's files are current, and else `item`."""
-        entry = self.ledger.look_up(item["case"], self.kinds)
+        kinds = self._kinds_of(item["case"])
+        if SEG in kinds:
+            require_seg_writer(item["case"].reference)
+        entry = self.ledger.look_up(item["case"], kinds)
         return {"id": item["id"], "entry": {**entry, "kept": True}} if entry else item
 
     def prepare(self) -> None:
@@ -60,6 +69,16 @@ class SaveMasks(EntryCollector):
 
     def entry(self, item: Item) -> Entry:
         placement, case_id = item["placement"], item["id"]
+        kinds = self._kinds_of(item["case"])
+        if SEG in kinds:
+            try:
+                content = encode_seg(item["case"].reference, item["pred"])
+            except GliofuseError as error:
+                return {"case": case_id, "failure": str(error)}
+            self.ledger.write_seg(case_id, content)
+        for kind in ALIGNED.keys() & kinds:
+            aligned = item["aligned"][ALIGNED[kind]]
+            write_map(self.ledger.path(case_id, kind), aligned.voxels, aligned.grid)
         if "probabilities" in self.kinds:
             maps = [placement.map_to_file(each.cpu(), float(not i)) for i, each in enumerate(item["probabilities"])]
             write_map(self.ledger.path(case_id, "probabilities"), np.stack([m.T for m in maps]).T, placement.grid)
@@ -68,7 +87,7 @@ class SaveMasks(EntryCollector):
             write_map(self.ledger.path(case_id, "uncertainty"), doubt, placement.grid)
         write_mask(self.ledger.path(case_id), item["pred"], placement.grid, self.scheme)
         entry = super().entry(item)
-        self.ledger.complete(case_id, self.kinds, entry)
+        self.ledger.complete(case_id, kinds, entry)
         return entry
 
     def write(self, entries: list[Entry]) -> None:
@@ -76,3 +95,6 @@ class SaveMasks(EntryCollector):
         if outdated:
             say(f"Warning: the tables leave out masks that are edited or from another run: {', '.join(outdated)}")
         write_volumes(self.folder, sorted(entries + earlier, key=lambda entry: entry["case"]), self.weights.label)
+
+    def _kinds_of(self, case: Case) -> list[str]:
+        return [*self.kinds, SEG] if self.save_dicom_seg and case.reference.slices else self.kinds

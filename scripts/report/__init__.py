@@ -1,5 +1,6 @@
 """What people read: tables, pictures, report.html and training curves."""
 
+from .alignment import draw_alignment
 from .curves import write_curves
 from .page import write_report
 from .planes import draw_planes, tumour_centre
@@ -7,6 +8,7 @@ from .spreadsheet import write_csv
 from .terminal import format_summary, format_table
 
 __all__ = [
+    "draw_alignment",
     "draw_planes",
     "format_summary",
     "format_table",

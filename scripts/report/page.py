@@ -12,6 +12,7 @@ from ..brats import REGIONS
 from ..files import write_whole
 from ..metrics import summarise
 from ..version import VERSION
+from .alignment import LINE_COLOURS
 from .planes import LAYERS, PICTURE_SIZE
 from .terminal import summary_lines
 
@@ -49,6 +50,7 @@ def write_report(path: Path | str, entries: list[dict], weights: str | None) -> 
     - `clean_up`: a list of what was removed or relabelled
     - `warnings`: a list of sentences
     - `picture`, `truth_picture`: from `draw_planes`
+    - `preparation`, `alignment_pictures`: by sequence, what the clinical stage did, and `draw_alignment`'s pictures
     - `scores`: from `score_case`
     - `trained_on`: whether the weights were trained on this case
     """
@@ -69,6 +71,7 @@ def write_report(path: Path | str, entries: list[dict], weights: str | None) -> 
         histograms={name: _dice_histogram(scores, region) for region, name in REGION_NAMES.items()},
         regions=REGION_NAMES,
         layers=LAYERS,
+        line_colours=LINE_COLOURS,
         picture_size=PICTURE_SIZE,
     )
     # A file name that is not valid UTF-8 reaches Python with lone surrogates.

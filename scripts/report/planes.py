@@ -63,7 +63,7 @@ def draw_planes(
     if background is None:
         greys = [np.full(plane.shape, 32, np.uint8) for plane in labels]
     else:
-        greys = _windowed(_planes(background, centre))
+        greys = windowed(_planes(background, centre))
 
     boxes = [bounding_box(grey | label) for grey, label in zip(greys, labels, strict=True)]
     sizes_mm = [
@@ -80,8 +80,8 @@ def draw_planes(
             tumour.paste(Image.fromarray(label[box]).resize((width, height), Image.Resampling.NEAREST), corner)
 
     picture = _outlined(scan, np.asarray(tumour), fill_opacity=0.5 if background is None else 0.12)
-    _mark_sides(picture)
-    return _data_uri(picture)
+    mark_sides(picture)
+    return data_uri(picture)
 
 
 def _planes(volume: np.ndarray, centre: Sequence[int]) -> list[np.ndarray]:
@@ -89,7 +89,7 @@ def _planes(volume: np.ndarray, centre: Sequence[int]) -> list[np.ndarray]:
     return [np.moveaxis(volume, axis, 0)[centre[axis]].T[::-1, ::-1].copy() for axis in VIEW_AXES.values()]
 
 
-def _windowed(planes: list[np.ndarray]) -> list[np.ndarray]:
+def windowed(planes: list[np.ndarray]) -> list[np.ndarray]:
     """Planes in one grey scale: 0 outside the brain and above 0 inside, even where intensities are negative."""
     planes = [np.nan_to_num(plane.astype(np.float32), posinf=0, neginf=0) for plane in planes]
     brain = np.concatenate([plane[plane != 0] for plane in planes])
@@ -116,14 +116,16 @@ def _outlined(scan: Image.Image, tissues: np.ndarray, fill_opacity: float) -> Im
     return Image.composite(colours.convert("RGB"), scan.convert("RGB"), Image.fromarray(opacity))
 
 
-def _mark_sides(picture: Image.Image) -> None:
+def mark_sides(picture: Image.Image) -> None:
+    """Letter the sides of the three planes."""
     draw, font = ImageDraw.Draw(picture), ImageFont.load_default(12)
     for tile, view in enumerate(VIEW_AXES):
         for mark, x in zip(SIDE_MARKS[view], (2 * MARGIN, TILE - 2 * MARGIN), strict=True):
             draw.text((tile * TILE + x, TILE - 12), mark, "#cbd5e1", font, anchor="mm")
 
 
-def _data_uri(picture: Image.Image) -> str:
+def data_uri(picture: Image.Image) -> str:
+    """The picture as a JPEG that a page can hold."""
     buffer = io.BytesIO()
     # Chroma subsampling would wash the colour out of one-pixel outlines.
     picture.save(buffer, "JPEG", quality=60, subsampling=0, optimize=True)

@@ -13,6 +13,7 @@ RISING_PAIR = Rule(
     lambda value: list_of(number(0.1, 4), 2, 2).accepts(value) and value[0] <= value[1],
 )
 DEVICE = Rule("auto, cpu, cuda or cuda:N", lambda value: bool(re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(value))))
+SERIES = Rule("a series' number or description", lambda value: type(value) in (int, str) and value != "")
 
 _EVERY_NETWORK = {"sequences": list_of(one_of(SEQUENCES), 1, 4, distinct=True), "classes": whole(4, 5)}
 
@@ -115,6 +116,12 @@ SETTINGS = {
     "overwrite": FLAG,
     "save_probabilities": FLAG,
     "save_uncertainty": FLAG,
+    "series": fields(dict.fromkeys(SEQUENCES, SERIES)).or_none(),
+    "register": one_of(["auto", "always", "never"]),
+    "strip_skull": FLAG,
+    "brain_mask": PATH.or_none(),
+    "save_aligned": FLAG,
+    "save_dicom_seg": FLAG,
     **CLEAN_UP,
     **ARCHITECTURE,
     "fusion": ARCHITECTURE["fusion"].or_none(),

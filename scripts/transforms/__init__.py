@@ -2,6 +2,7 @@
 
 from .augmentation import Augmentation
 from .clean_up import CleanUpd
+from .exams import LoadExamd
 from .labelling import MeasureVolumesd, MostLikelyTissued, ToInputGridd
 from .loading import LoadCased, ToNetworkGridd
 
@@ -9,6 +10,7 @@ __all__ = [
     "Augmentation",
     "CleanUpd",
     "LoadCased",
+    "LoadExamd",
     "MeasureVolumesd",
     "MostLikelyTissued",
     "ToInputGridd",

@@ -56,7 +56,7 @@ class ToInputGridd(Transform):
 
 
 class MeasureVolumesd(Transform):
-    """Adds `result`: the `volumes` of `pred` in mL, the views' `disagreement`, `clean_up` and `warnings`."""
+    """Adds `result`: `volumes` in mL, the views' `disagreement`, `clean_up`, `warnings`, and an exam's steps."""
 
     def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
         placement = data["placement"]
@@ -67,6 +67,7 @@ class MeasureVolumesd(Transform):
             "clean_up": data["clean_up"],
             "warnings": [*data["warnings"], *([] if data["tissues"].any() else ["No tumour was found."])],
         }
+        result |= {key: data[key] for key in ("preparation", "motions") if key in data}
         return {**data, "result": result}
 
 

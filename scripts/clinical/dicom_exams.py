@@ -1,0 +1,140 @@
+"""Finding exams among DICOM files. An exam is one study of one patient, in a folder of its own."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ..brats import SEQUENCES
+from ..cases import Case, Findings, Problem
+from ..cases.case import safe_id
+from ..cases.survey import Survey
+from ..cases.walk import absolute, walk
+from ..errors import GliofuseError
+from .dicom_files import DicomFile, looks_like_dicom, read_dicom_file
+from .extras import require_package
+from .privacy import scrubbed
+from .recognition import FEWEST_SLICES, choose_series
+from .series import common_folder, stack
+
+
+class DicomFinder:
+    """Makes cases of DICOM exams, from their headers alone.
+
+    Args:
+        series: for some sequences, the number or the description of the series to take.
+    """
+
+    def __init__(self, sequences: Sequence[str] = SEQUENCES, series: Mapping[str, str | int] | None = None) -> None:
+        self.sequences = tuple(sequences)
+        self.named = dict(series or {})
+
+    def in_folder(self, root: Path, survey: Survey) -> Findings:
+        """The exams at any depth under `root`. A case's own folder may keep the DICOM files that it was made from."""
+        paths = [path for path in survey.listing.others if looks_like_dicom(path) and not _is_our_seg(path)]
+        sharing = Counter(exam.folder for exam in survey.exams)
+        converted = {folder for folder, count in sharing.items() if count == 1}
+        fresh = [path for path in paths if converted.isdisjoint(path.parents)]
+        findings = Findings([], [], [])
+        if len(fresh) < len(paths):
+            findings.notes.append(f"Passed over in {root}: DICOM files in the folder of a case that has image files.")
+        if fresh:
+            try:
+                self._add_exams(findings, root, fresh, {above for each in sharing for above in (each, *each.parents)})
+            except GliofuseError as error:
+                findings.problems.append(Problem(safe_id(root.name), str(error)))
+        return findings
+
+    def from_series_folders(self, folders: Mapping[str, Path]) -> Case:
+        """The case with the one series in each sequence's folder."""
+        if missing := [sequence for sequence in self.sequences if sequence not in folders]:
+            raise GliofuseError(f"The {' and the '.join(missing)} must be given too, each as its series' folder.")
+        chosen = {}
+        for sequence in self.sequences:
+            folder = absolute(folders[sequence])
+            paths = [path for path in walk(folder).others if looks_like_dicom(path)]
+            files, damaged = _read(folder, paths)
+            _require_undamaged(damaged, files)
+            series = [each for each in stack(files) if len(each.files) * each.first.frames >= FEWEST_SLICES]
+            if len(series) != 1:
+                raise GliofuseError(
+                    f"{folder}: holds {len(series)} DICOM series of {FEWEST_SLICES} slices or more, but the "
+                    f"{sequence} must be one. Give the exam's folder instead, and name its series with --series."
+                )
+            chosen[sequence] = series[0]
+        files = [file for series in chosen.values() for file in series.files]
+        _require_one_patient(common_folder(files), files)
+        return Case(safe_id(common_folder(files).name), {name: each.as_source() for name, each in chosen.items()})
+
+    def _add_exams(self, findings: Findings, root: Path, paths: list[Path], occupied: set[Path]) -> None:
+        files, damaged = _read(root, paths)
+        exams = _by_folder([file for file in files if file.modality == "MR"], root, occupied)
+        for folder, members in exams.items():
+            try:
+                _require_undamaged([path for path in damaged if folder in path.parents], members)
+                findings.cases.append(self._case(folder, members))
+            except GliofuseError as error:
+                findings.problems.append(Problem(safe_id(folder.name), str(error)))
+        _require_undamaged([path for path in damaged if exams.keys().isdisjoint(path.parents)], [])
+        if others := {file.modality or "unknown" for file in files} - {"MR"}:
+            findings.notes.append(f"Passed over in {root}: DICOM files that are no MR ({', '.join(sorted(others))}).")
+
+    def _case(self, folder: Path, files: list[DicomFile]) -> Case:
+        _require_one_patient(folder, files)
+        if (studies := len({file.study_uid for file in files})) > 1:
+            raise GliofuseError(
+                f"{folder}: holds the series of {studies} studies, but an exam is one. Give each study a folder of its "
+                "own. If the series do belong together, give their folders with --t1, --t1c, --t2 and --flair."
+            )
+        chosen = choose_series(str(folder), stack(files), self.sequences, self.named)
+        return Case(safe_id(folder.name), {sequence: series.as_source() for sequence, series in chosen.items()})
+
+
+def _read(folder: Path, paths: list[Path]) -> tuple[list[DicomFile], list[Path]]:
+    """The headers of `paths`, and the paths that have none."""
+    for package in ("pydicom", "SimpleITK"):
+        require_package(package, f"{folder}: reading DICOM", "convert the exam to NIfTI with dcm2niix")
+    headers = {path: read_dicom_file(path) for path in paths}
+    return [file for file in headers.values() if file], [path for path, file in headers.items() if not file]
+
+
+def _by_folder(files: list[DicomFile], root: Path, occupied: set[Path]) -> dict[Path, list[DicomFile]]:
+    """Studies that share a folder come out together. Each gets the highest folder up to `root` with no other case."""
+    studies: dict[str, list[DicomFile]] = defaultdict(list)
+    for file in files:
+        studies[file.study_uid].append(file)
+    homes = {uid: common_folder(members) for uid, members in studies.items()}
+    all_homes = set(homes.values())
+    exams: dict[Path, list[DicomFile]] = defaultdict(list)
+    for uid, home in homes.items():
+        exams[next(each for each in (*reversed(home.parents), home) if each in all_homes)] += studies[uid]
+
+    below = Counter(above for home in exams for above in home.parents)
+
+    def highest(folder: Path) -> Path:
+        has_parent_to_itself = folder != root and below[folder.parent] == 1 and folder.parent not in occupied
+        return highest(folder.parent) if has_parent_to_itself else folder
+
+    return {highest(home): members for home, members in exams.items()}
+
+
+def _require_one_patient(folder: Path, files: list[DicomFile]) -> None:
+    for meaning, values in zip(("id", "name", "birth date"), zip(*(f.identity for f in files), strict=True), strict=True):
+        if (count := len({value.casefold() for value in values if value})) > 1:
+            raise GliofuseError(
+                f"{folder}: holds the files of {count} patients, going by the patient's {meaning}, but an exam is of "
+                "one. Give each patient's exam a folder of its own."
+            )
+
+
+def _require_undamaged(damaged: list[Path], neighbours: list[DicomFile]) -> None:
+    """Some scanners name files after the patient, so a name is shown only where it can be scrubbed."""
+    if damaged:
+        name = scrubbed(damaged[0].name, neighbours[0].identity) if neighbours else "a file"
+        raise GliofuseError(
+            f"{damaged[0].parent}: {name} is damaged or no DICOM, and may be a slice that is needed. "
+            "Export the exam again, or move that file away."
+        )
+
+
+def _is_our_seg(path: Path) -> bool:
+    return path.parent.name == "dicom_seg" and (path.parents[1] / ".gliofuse").is_dir()

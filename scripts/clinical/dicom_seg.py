@@ -1,0 +1,113 @@
+"""A tissue map as a DICOM Segmentation of its source series."""
+
+import io
+from typing import Any
+
+import numpy as np
+
+from ..brats import DEFAULT_SCHEME, from_tissues
+from ..cases import Source
+from ..errors import GliofuseError
+from ..version import VERSION
+from .extras import require_package
+from .privacy import IDENTITY_TAGS, discreetly, scrubbed
+
+SEGMENTS = (
+    ("Necrosis or non-enhancing core", ("6574001", "SCT", "Necrosis"), (56, 76, 31)),
+    ("Oedema", ("79654002", "SCT", "Edema"), (65, -4, -54)),
+    ("Enhancing tumour", ("C113842", "NCIt", "Enhancing Lesion"), (82, 8, 84)),
+)
+"""The label, code and CIELAB colour of segments 1 to 3, which are the values of `DEFAULT_SCHEME`."""
+
+_WITHOUT = "add --save_dicom_seg False"
+_SERIES_NUMBER = 9001
+# These may be empty but not absent, and anonymisers often remove them.
+_MAY_BE_EMPTY = (*IDENTITY_TAGS, "PatientSex", "StudyDate", "StudyTime", "StudyID", "AccessionNumber")
+
+
+def require_seg_writer(source: Source) -> None:
+    """Refuse, before any work, to promise a SEG that cannot be written."""
+    need = f"{source}: writing its DICOM SEG"
+    require_package("highdicom", need, _WITHOUT)
+    try:
+        with discreetly():
+            import highdicom  # noqa: F401
+    except (ImportError, AttributeError) as error:
+        raise GliofuseError(
+            f"{need} needs highdicom, which does not load ({error}). Beside pydicom 2, run "
+            f"`pip install 'highdicom<0.23' 'pydicom<3'`; or {_WITHOUT}."
+        ) from error
+
+
+def encode_seg(source: Source, tissues: np.ndarray) -> bytes:
+    """The content of a SEG file for a (columns, rows, slices) tissue map on the grid of the series `source`.
+
+    It belongs to the series' patient and study, and so it names them.
+    """
+    with discreetly():
+        import pydicom
+
+        slices = [pydicom.dcmread(path, stop_before_pixels=True, force=True) for path in source.slices]
+        identity = [str(slices[0].get(keyword) or "") for keyword in IDENTITY_TAGS]
+        content = io.BytesIO()
+        try:
+            _segmentation(slices, from_tissues(tissues, DEFAULT_SCHEME).T).save_as(content)
+        except Exception as error:  # highdicom raises many kinds, and their messages may quote the patient's tags.
+            raise GliofuseError(
+                f"{source}: no DICOM SEG can refer to it ({scrubbed(str(error), identity)}). "
+                f"Export the series with its standard tags, or {_WITHOUT}."
+            ) from None
+    return content.getvalue()
+
+
+def _segmentation(slices: list[Any], labels: np.ndarray) -> Any:
+    import highdicom as hd
+
+    step_mm = f"{_step_along_normal(slices):.6f}"
+    for tags in slices:
+        if not tags.get("FrameOfReferenceUID"):
+            raise ValueError("it has no FrameOfReferenceUID")
+        for keyword in _MAY_BE_EMPTY:
+            setattr(tags, keyword, tags.get(keyword))
+        # Readers rebuild the stack from these, which scanners omit or fill with the gap between slices.
+        tags.SpacingBetweenSlices = step_mm
+        tags.SliceThickness = tags.get("SliceThickness") or step_mm
+    return hd.seg.Segmentation(
+        source_images=slices,
+        pixel_array=np.ascontiguousarray(labels),
+        segmentation_type=hd.seg.SegmentationTypeValues.BINARY,
+        segment_descriptions=[_description(number, *segment) for number, segment in enumerate(SEGMENTS, start=1)],
+        series_instance_uid=hd.UID(),
+        series_number=_SERIES_NUMBER,
+        sop_instance_uid=hd.UID(),
+        instance_number=1,
+        manufacturer="gliofuse",
+        manufacturer_model_name="gliofuse",
+        software_versions=VERSION,
+        device_serial_number="none",
+        content_label="GLIOMA",
+        series_description="gliofuse, for research only",
+    )
+
+
+def _step_along_normal(slices: list[Any]) -> float:
+    normal = np.cross(*np.reshape(np.array(slices[0].ImageOrientationPatient, float), (2, 3)))
+    first, last = (np.array(each.ImagePositionPatient, float) for each in (slices[0], slices[-1]))
+    return float(normal @ (last - first)) / (len(slices) - 1)
+
+
+def _description(number: int, label: str, code: tuple[str, str, str], colour: tuple[int, int, int]) -> Any:
+    import highdicom as hd
+    from pydicom.sr.codedict import codes
+
+    description = hd.seg.SegmentDescription(
+        segment_number=number,
+        segment_label=label,
+        segmented_property_category=hd.sr.CodedConcept("49755003", "SCT", "Morphologically Abnormal Structure"),
+        segmented_property_type=hd.sr.CodedConcept(*code),
+        algorithm_type=hd.seg.SegmentAlgorithmTypeValues.AUTOMATIC,
+        algorithm_identification=hd.AlgorithmIdentificationSequence("gliofuse", codes.DCM.ArtificialIntelligence, VERSION),
+        anatomic_regions=[codes.SCT.Brain],
+    )
+    description.RecommendedDisplayCIELabValue = list(hd.color.CIELabColor(*colour).value)
+    return description

@@ -1,0 +1,113 @@
+"""Which of an exam's series is which sequence."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from ..errors import GliofuseError
+from ..messages import counted, listed
+from .dicom_files import DicomFile
+from .series import Series
+
+FEWEST_SLICES = 10
+
+
+def _words(alternatives: str) -> re.Pattern[str]:
+    """Digits may touch a word, as in `3DT1` or `FLAIR3`, and letters may not."""
+    return re.compile(rf"(?<![a-z])(?:{alternatives})(?![a-z])")
+
+
+_OTHER = _words(
+    r"loc|locali[sz]er|(?:aa)?(?:head)?scout|survey|calibration|dwi|dti|diff\w*|e?adc|trace\w?|swi|swan|t2 ?\*|"
+    r"t2 ?star|hemo|perf\w*|pwi|dsc|dce|dyn\w*|asl|bold|fmri|mr[av]|tof|mip|sub|subtr\w*|\w*map|phase|ciss|fiesta|"
+    r"stir|dir|[ctl]?spine|cervical|neck|orbits?|iacs?"
+)
+_T1 = _words(r"(?:[se]|[23]d)?t1(?:w|wi|c|ce|gd|pre|post|f?se|tse|flair)?|mp ?rage|f?spgr|bravo")
+_T2 = _words(r"(?:[se]|[23]d)?t2(?:w|wi|f?se|tse)?")
+_FLAIR = _words(r"(?:[se]|[23]d|t2w?)?flair|dark ?fluid|da ?fl")
+_BEFORE_CONTRAST = _words(r"(?:t1)?pre(?:contrast|gad|gd)?|nati[vf]e?|plain|w/?o|without|(?:non?|sans) ?(?:con\w*|gad\w*|gd|ce)")
+_AFTER_CONTRAST = _words(r"(?:t1)?post(?:contrast|gad|gd)?|t1(?:c|ce|gd)|gd|gad\w*|ce|km|contrast|c ?\+")
+_PLUS_CONTRAST = re.compile(r"\+ ?c(?![a-z])")
+_OTHER_IMAGE_TYPES = {"LOCALIZER", "DIFFUSION", "ADC", "PERFUSION", "P", "PHASE", "SUB", "MIP", "PROJECTION IMAGE"}
+
+# Times in ms. A time that a file lacks is NaN, so that every comparison with it is false.
+_SHORT_ECHO, _LONG_ECHO = 45, 70
+_SHORT_REPETITION, _LONG_REPETITION = 900, 2000
+_FLUID_NULLING_INVERSION = 1500
+
+
+def sequence_of(file: DicomFile) -> str | None:
+    """The sequence that a slice's description and timing agree on, or None."""
+    text = re.sub(r"[-_.,\s]+", " ", file.description.lower())
+    if file.modality != "MR" or _OTHER.search(text) or _OTHER_IMAGE_TYPES & set(file.image_type):
+        return None
+    weighting = _weighting(text, file)
+    if weighting != "t1":
+        return weighting
+    # Some scanners name the agent in every series of an exam, so the description counts first.
+    if _BEFORE_CONTRAST.search(text):
+        return "t1"
+    return "t1c" if _AFTER_CONTRAST.search(text) or _PLUS_CONTRAST.search(text) or file.has_contrast_agent else "t1"
+
+
+def choose_series(
+    place: str, series: Sequence[Series], sequences: Sequence[str], named: Mapping[str, str | int]
+) -> dict[str, Series]:
+    """One series for each of `sequences`: the one `named` by its label or description, or else the only that fits."""
+    chosen: dict[str, Series] = {}
+    faults = {}
+    for sequence in sorted(sequences, key=lambda sequence: sequence not in named):
+        free = [each for each in series if all(each is not taken for taken in chosen.values())]
+        fitting = _called(free, str(named[sequence])) if sequence in named else _recognised(free, sequence)
+        if len(fitting) == 1:
+            chosen[sequence] = fitting[0]
+        elif fitting:
+            faults[sequence] = f"series {' and '.join(each.label for each in fitting)} could each be the {sequence}"
+        else:
+            faults[sequence] = f"no series {'fits --series' if sequence in named else 'was recognised'} as the {sequence}"
+    if faults:
+        example = ",".join(f"{sequence}=NUMBER" for sequence in sequences if sequence in faults or sequence in named)
+        raise GliofuseError(
+            f"{place}: {'; '.join(faults.values())}. Each sequence needs one series of its own. "
+            f"Name them with --series {example}, from:{listed(f'  {_summary(each)}' for each in series)}"
+        )
+    return {sequence: chosen[sequence] for sequence in sequences}
+
+
+def _weighting(text: str, file: DicomFile) -> str | None:
+    nulls_fluid = file.inversion_time >= _FLUID_NULLING_INVERSION and file.echo_time >= _LONG_ECHO
+    if _T1.search(text):  # Also a "T1 FLAIR".
+        return None if _T2.search(text) or file.echo_time >= _LONG_ECHO else "t1"
+    if _FLAIR.search(text) or _T2.search(text):
+        if file.echo_time < _SHORT_ECHO:
+            return None
+        return "flair" if _FLAIR.search(text) or nulls_fluid else "t2"
+    if nulls_fluid:
+        return "flair"
+    if file.technique == ("SE",) and file.echo_time >= _LONG_ECHO and file.repetition_time >= _LONG_REPETITION:
+        return "t2"
+    if file.technique == ("SE",) and file.echo_time < _SHORT_ECHO and file.repetition_time <= _SHORT_REPETITION:
+        return "t1"
+    return None
+
+
+def _recognised(series: Sequence[Series], sequence: str) -> list[Series]:
+    """An acquired series wins over the reformats that were derived from it."""
+    fitting = [each for each in series if _sequence_of_series(each) == sequence]
+    return [each for each in fitting if "DERIVED" not in each.first.image_type] or fitting
+
+
+def _called(series: Sequence[Series], name: str) -> list[Series]:
+    by_label = [each for each in series if each.label == name]
+    return by_label or [each for each in series if each.first.description.casefold() == name.casefold()]
+
+
+def _sequence_of_series(series: Series) -> str | None:
+    return sequence_of(series.first) if len(series.files) * series.first.frames >= FEWEST_SLICES else None
+
+
+def _summary(series: Series) -> str:
+    first, sequence = series.first, _sequence_of_series(series)
+    times = {"TR": first.repetition_time, "TE": first.echo_time, "TI": first.inversion_time}
+    facts = [counted(len(series.files) * first.frames, "slice"), *(f"{n} {ms:g}" for n, ms in times.items() if ms > 0)]
+    facts += ["contrast agent"] * first.has_contrast_agent + [f"looks like a {sequence}"] * bool(sequence)
+    return f"{series.title}: {', '.join(facts)}"

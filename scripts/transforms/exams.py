@@ -1,0 +1,53 @@
+"""Loading whatever is to be segmented: a BraTS case as it is, and a clinical exam through the clinical stage."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from ..brats import SEQUENCES
+from ..cases import Case, read_scan
+from ..cases.grid import GridMismatchError
+from ..cases.skull import NotStrippedError
+from ..clinical import prepare_exam
+from ..clinical.volumes import Volume, box_grid
+from .loading import LoadCased
+
+
+class LoadExamd(LoadCased):
+    """Adds `scan` and `warnings`; for an exam that had to be prepared, also `preparation`, `motions`, `planes`.
+
+    Args:
+        register, strip_skull: as in `prepare_exam`.
+        keep_aligned: whether to add `aligned`, the sequences as `Volume`s before they are normalised.
+    """
+
+    def __init__(
+        self,
+        sequences: Sequence[str] = SEQUENCES,
+        channels: Sequence[str] | None = None,
+        register: str = "auto",
+        strip_skull: bool = False,
+        keep_aligned: bool = False,
+    ) -> None:
+        super().__init__(sequences, channels=channels)
+        self.register = register
+        self.strip_skull = strip_skull
+        self.keep_aligned = keep_aligned
+
+    def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
+        case = self.case(data)
+        loaded = self._read(case)
+        scan = loaded["scan"]
+        if self.keep_aligned:
+            grid = box_grid(scan.grid, scan.box, 1.0 if "preparation" in loaded else None)
+            loaded["aligned"] = {sequence: Volume(image, grid.affine) for sequence, image in scan.images.items()}
+        return {**data, **loaded, "case": case, "warnings": list(scan.notes)}
+
+    def _read(self, case: Case) -> dict[str, Any]:
+        if not (case.reference.slices or case.brain_mask or self.strip_skull or self.register == "always"):
+            # The checks that every case gets anyway tell whether it needs more.
+            with suppress(GridMismatchError, NotStrippedError):
+                return {"scan": read_scan(case, self.sequences)}
+        exam = prepare_exam(case, self.sequences, self.register, self.strip_skull)
+        motions = {sequence: motion.round(6).tolist() for sequence, motion in exam.motions.items()}
+        return {"scan": exam.scan, "preparation": exam.steps, "motions": motions, "planes": exam.planes}
