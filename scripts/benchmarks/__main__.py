@@ -7,10 +7,10 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from . import cohort, inputs, interfaces, metrics, segmenting, window
+from . import cohort, exams, inputs, interfaces, metrics, segmenting, window
 from .measuring import apart, print_table
 
-PARTS = ("peers", "window", "interfaces", "exports", "training", "peak")
+PARTS = ("peers", "window", "interfaces", "exports", "exam", "training", "peak")
 
 
 def main() -> None:
@@ -19,8 +19,9 @@ def main() -> None:
     parser.add_argument("data", nargs="?", type=Path, help="labelled cases on the BraTS grid (default: phantoms)")
     parser.add_argument("--cases", type=int, default=6, choices=range(2, 101), metavar="N", help="default: 6")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
-    parser.add_argument("--parts", nargs="+", default=PARTS, choices=[*PARTS, "cohort"])
+    parser.add_argument("--parts", nargs="+", default=PARTS, choices=[*PARTS, "cohort", "alignment"])
     parser.add_argument("--label_env", type=Path, help="a virtual environment with MONAI Label, to time /infer too")
+    parser.add_argument("--exam", type=Path, nargs="+", default=[], help="folders of real clinical exams, to time too")
     options = parser.parse_args()
     device, parts = options.device, options.parts
 
@@ -39,11 +40,19 @@ def main() -> None:
             print_table(["Seconds", *sizes], interfaces.rows(sizes, device, scratch, options.label_env))
         if "exports" in parts:
             print_table(["Seconds to export", "TorchScript", "ONNX"], interfaces.export_rows(scratch))
+        if "exam" in parts:
+            print_table(["Clinical exam", "Time", "Peak memory"], exams.rows(options.exam, device, scratch))
         if "cohort" in parts:
             print_table(["Job", "Cases", "Time", "Peak private memory"], cohort.rows(cases, device, scratch))
 
-        from . import networks  # Loads PyTorch, which would have counted towards the memory of the processes above.
+        # These load PyTorch, which would have counted towards the memory of the processes above.
+        from . import alignment, networks
 
+        if "alignment" in parts and options.data:
+            columns = ["Case", "Mean error", "Largest error", "Dice at rest", "Dice after motion"]
+            print_table(columns, alignment.rows(options.data))
+        elif "alignment" in parts:
+            print("The alignment is skipped: it needs a folder of real labelled cases.")
         if "training" in parts:
             print_table(["Training", "One step", "Waiting for data"], networks.training_rows(cases, device, scratch))
         if "peak" in parts:

@@ -1,84 +1,21 @@
-"""Clinical exams: how long one takes, and how well moved sequences come back into line."""
+"""A clinical exam from its own files to the mask, in a whole process that starts cold."""
 
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from statistics import fmean
-from typing import NamedTuple
 
-import numpy as np
-from nibabel import affines
-from scipy import ndimage
-
-from ..api import segment
-from ..cases import Case, find_cases, read_labels, read_truth
-from ..clinical.registration import centre_of
-from ..clinical.volumes import Volume, read_source
-from ..metrics import dice_scores
-from ..phantom import make_phantom
-from .scanner import write_exam
-
-_BONE_MM, _SCALP_MM = 7, 13
+from .measuring import apart, command_cost
 
 
-class Recovery(NamedTuple):
-    """One case's result. The errors are the mean and the largest over the brain, in its worst sequence."""
-
-    case: str
-    mean_error_mm: float
-    largest_error_mm: float
-    unmoved_dice: float
-    moved_dice: float
-
-
-def phantom_exam(folder: Path) -> Path:
-    """A DICOM exam of a phantom with bone, scalp and noisy air, which needs every step of the clinical stage."""
-    brains = {name: np.pad(voxels, _SCALP_MM) for name, voxels in make_phantom()[0].items()}
-    outside_mm = ndimage.distance_transform_edt(brains["t1"] == 0)
-    around = np.select([outside_mm == 0, outside_mm <= _BONE_MM, outside_mm <= _SCALP_MM], [0, 50, 750])
-    noise = np.random.default_rng(0).rayleigh(10, around.shape)
-    heads = {name: Volume((brain + around + noise).astype(np.float32), np.eye(4)) for name, brain in brains.items()}
-    write_exam(folder, heads, centre_of(heads["t1"]), seed=0)
-    return folder
+def rows(real_exams: Sequence[Path], device: str, scratch: Path) -> Iterator[list[str]]:
+    """The exam, its time and its peak memory: for a phantom's head as DICOM, and for each real exam."""
+    exams = {"Phantom head: DICOM, registration, stripping, SEG": apart(_phantom_exam, scratch / "exam")}
+    exams |= {exam.absolute().name: exam.absolute() for exam in real_exams}
+    for index, (name, exam) in enumerate(exams.items()):
+        cost = command_cost("segment", exam, "-o", scratch / f"exam_masks{index}", "--device", device)
+        yield [name, f"{cost.seconds:.1f} s", f"{cost.gigabytes:.2f} GB"]
 
 
-def recoveries(data: Path, count: int = 5, model: str = "multiview") -> Iterator[Recovery]:
-    """Scan `count` labelled cases, spread through `data`, once at rest and once moving, and segment both exams.
+def _phantom_exam(folder: Path) -> Path:
+    from .scanner import phantom_exam  # Loads PyTorch, which would count towards the memory of the timed processes.
 
-    The exam at rest is not registered, so it stands for a perfect alignment.
-    """
-    cases = [case for case in find_cases([data]).cases if case.label]
-    for seed, case in enumerate(cases[:: max(len(cases) // count, 1)][:count]):
-        with tempfile.TemporaryDirectory() as scratch:
-            yield _recovery(case, seed, Path(scratch), model)
-
-
-def recovery_rows(data: Path) -> list[list[str]]:
-    """A row for each case, and one for their mean."""
-    found = list(recoveries(data))
-    found.append(Recovery("Mean", *map(fmean, list(zip(*found, strict=True))[1:])))
-    return [[each.case, *(f"{mm:.2f} mm" for mm in each[1:3]), *(f"{dice:.3f}" for dice in each[3:])] for each in found]
-
-
-def _recovery(case: Case, seed: int, scratch: Path, model: str) -> Recovery:
-    volumes = {}
-    for name, source in case.images.items():
-        grid, voxels, _ = read_source(source)
-        volumes[name] = Volume(voxels.astype(np.float32), grid.affine)
-    truth, centre = read_truth(case), centre_of(volumes["t1c"])
-
-    dice = {}
-    for name, register in {"unmoved": "never", "moved": "auto"}.items():
-        motions = write_exam(scratch / name, volumes, centre, seed if name == "moved" else None)
-        [result] = segment(scratch / name, scratch / register, register=register, model=model)
-        mask = read_labels(scratch / register / f"{name}.nii.gz")
-        to_truth = np.linalg.inv(motions["t1c"] @ truth.grid.affine) @ mask.grid.affine
-        expected = ndimage.affine_transform(truth.tissues, to_truth, output_shape=mask.grid.shape, order=0)
-        dice[name] = fmean(dice_scores(mask.tissues, expected).values())
-
-    brain = affines.apply_affine(volumes["t1c"].affine, np.argwhere(volumes["t1c"].voxels)[::50])
-    errors = [
-        np.linalg.norm(affines.apply_affine(np.array(found) @ motions[name] - motions["t1c"], brain), axis=1)
-        for name, found in result["motions"].items()
-    ]
-    return Recovery(case.id, max(map(np.mean, errors)), max(map(np.max, errors)), dice["unmoved"], dice["moved"])
+    return phantom_exam(folder)

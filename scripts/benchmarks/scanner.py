@@ -7,10 +7,13 @@ from nibabel import affines
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from ..clinical.registration import centre_of
 from ..clinical.volumes import Volume
+from ..phantom import make_phantom
 from .dicom_writer import PROTOCOL, write_series
 
 MOST_MM, MOST_DEGREES = 10, 8
+_BONE_MM, _SCALP_MM = 7, 13
 FIELD_MM = np.array([200, 230, 190])
 GRIDS = {
     "t1c": ("xyz", (0.9, 0.9, 1.2), 6),
@@ -51,3 +54,14 @@ def write_exam(folder: Path, volumes: dict[str, Volume], centre: np.ndarray, see
         scanned = scan(volume.moved(motions[name]), name, centre)
         write_series(folder / name, scanned.voxels * (4000 / scanned.voxels.max()), scanned.affine, **PROTOCOL[name])
     return motions
+
+
+def phantom_exam(folder: Path) -> Path:
+    """A DICOM exam of a phantom with bone, scalp and noisy air, which needs every step of the clinical stage."""
+    brains = {name: np.pad(voxels, _SCALP_MM) for name, voxels in make_phantom()[0].items()}
+    outside_mm = ndimage.distance_transform_edt(brains["t1"] == 0)
+    around = np.select([outside_mm == 0, outside_mm <= _BONE_MM, outside_mm <= _SCALP_MM], [0, 50, 750])
+    noise = np.random.default_rng(0).rayleigh(10, around.shape)
+    heads = {name: Volume((brain + around + noise).astype(np.float32), np.eye(4)) for name, brain in brains.items()}
+    write_exam(folder, heads, centre_of(heads["t1"]), seed=0)
+    return folder

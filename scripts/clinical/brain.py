@@ -22,13 +22,9 @@ def is_head(scan: Volume) -> bool:
     return scan.millilitres > LARGEST_BRAIN_ML or skull_sign(scan.voxels, scan.grid.spacing) is not None
 
 
-def require_extractor(source: Source) -> None:
-    """Refuse a head, before any work on it, if the brain extractor is missing."""
-    require_package("deepbet", f"{source}: shows more than the brain. Stripping the skull", GIVE_A_MASK)
-
-
 def extract_brain(source: Source, head: Volume) -> Volume:
     """The mask of the brain in a T1-weighted head, on the same grid."""
+    require_package("deepbet", f"{source}: shows more than the brain. Stripping the skull", GIVE_A_MASK)
     from deepbet import BrainExtraction
 
     to_ras = orientations.io_orientation(head.affine)

@@ -13,6 +13,7 @@ COARSE_MM, FINE_MM = 4.0, 1.5
 _BINS = 32
 _SAMPLES = {COARSE_MM: 15_000, FINE_MM: 40_000}
 _SEED = 1
+_BRAIN_RADIUS_MM = 50
 
 
 def simplified(volume: Volume, spacing_mm: float) -> Volume:
@@ -89,7 +90,12 @@ def _method(spacing_mm: float) -> Any:
     method.MetricUseMovingImageGradientFilterOff()
     method.SetInterpolator(sitk.sitkLinear)
     method.SetOptimizerAsRegularStepGradientDescent(
-        learningRate=spacing_mm / 2, minStep=spacing_mm / 100, numberOfIterations=100, gradientMagnitudeTolerance=1e-9
+        learningRate=spacing_mm / 2,
+        minStep=spacing_mm / 100,
+        numberOfIterations=150,
+        relaxationFactor=0.7,
+        gradientMagnitudeTolerance=1e-9,
     )
-    method.SetOptimizerScalesFromPhysicalShift()
+    # ITK's own estimate goes by the image's corners, and then turns so slowly that it stops short.
+    method.SetOptimizerScales([_BRAIN_RADIUS_MM**2] * 3 + [1] * 3)
     return method

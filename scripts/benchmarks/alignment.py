@@ -1,0 +1,70 @@
+"""How well the clinical stage brings moved sequences back into line, and what is left of the Dice."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+from nibabel import affines
+from scipy import ndimage
+
+from ..api import segment
+from ..cases import Case, find_cases, read_labels, read_truth
+from ..clinical.registration import centre_of
+from ..clinical.volumes import Volume, read_source
+from ..metrics import dice_scores
+from .scanner import write_exam
+
+
+class Recovery(NamedTuple):
+    """One case's result. The errors are the mean and the largest over the brain, in its worst sequence."""
+
+    case: str
+    mean_error_mm: float
+    largest_error_mm: float
+    unmoved_dice: float
+    moved_dice: float
+
+
+def recoveries(data: Path, count: int = 5, model: str = "multiview") -> Iterator[Recovery]:
+    """Scan `count` labelled cases, spread through `data`, once at rest and once moving, and segment both exams.
+
+    The exam at rest is not registered, so it stands for a perfect alignment.
+    """
+    cases = [case for case in find_cases([data]).cases if case.label]
+    for seed, case in enumerate(cases[:: max(len(cases) // count, 1)][:count]):
+        with tempfile.TemporaryDirectory() as scratch:
+            yield _recovery(case, seed, Path(scratch), model)
+
+
+def rows(data: Path) -> list[list[str]]:
+    """A row for each case, and one for their mean."""
+    found = list(recoveries(data))
+    found.append(Recovery("Mean", *map(fmean, list(zip(*found, strict=True))[1:])))
+    return [[each.case, *(f"{mm:.2f} mm" for mm in each[1:3]), *(f"{dice:.3f}" for dice in each[3:])] for each in found]
+
+
+def _recovery(case: Case, seed: int, scratch: Path, model: str) -> Recovery:
+    volumes = {}
+    for name, source in case.images.items():
+        grid, voxels, _ = read_source(source)
+        volumes[name] = Volume(voxels.astype(np.float32), grid.affine)
+    truth, centre = read_truth(case), centre_of(volumes["t1c"])
+
+    dice = {}
+    for name, register in {"unmoved": "never", "moved": "auto"}.items():
+        motions = write_exam(scratch / name, volumes, centre, seed if name == "moved" else None)
+        [result] = segment(scratch / name, scratch / register, register=register, model=model)
+        mask = read_labels(scratch / register / f"{name}.nii.gz")
+        to_truth = np.linalg.inv(motions["t1c"] @ truth.grid.affine) @ mask.grid.affine
+        expected = ndimage.affine_transform(truth.tissues, to_truth, output_shape=mask.grid.shape, order=0)
+        dice[name] = fmean(dice_scores(mask.tissues, expected).values())
+
+    brain = affines.apply_affine(volumes["t1c"].affine, np.argwhere(volumes["t1c"].voxels)[::50])
+    errors = [
+        np.linalg.norm(affines.apply_affine(np.array(found) @ motions[name] - motions["t1c"], brain), axis=1)
+        for name, found in result["motions"].items()
+    ]
+    return Recovery(case.id, max(map(np.mean, errors)), max(map(np.max, errors)), dice["unmoved"], dice["moved"])
