@@ -10,7 +10,7 @@ from typing import Any
 from . import api
 from .brats import SCHEMES, SEQUENCES
 from .errors import CasesFailedError, GliofuseError
-from .pipelines import PATHS
+from .pipelines import PATHS, spare_monai_its_readers
 from .settings import SETTINGS, unknown_setting
 from .version import VERSION
 
@@ -34,6 +34,7 @@ MORE_SETTINGS = "Any other setting of docs/settings.md is given as --name value,
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit code."""
+    spare_monai_its_readers()
     parser = _parser()
     known, rest = parser.parse_known_args(arguments)
     options = vars(known)
@@ -97,7 +98,7 @@ def _parser() -> argparse.ArgumentParser:
     segment.add_argument("--model", action="append", help=models)
     segment.add_argument("--output_scheme", choices=SCHEMES, metavar="SCHEME", help=_schemes("the masks' values"))
     segment.add_argument("--series", type=_series, metavar="t1=N,...", help="DICOM series by number or description")
-    segment.add_argument("--register", nargs="?", const="always", metavar="WHEN", help="auto, always or never")
+    segment.add_argument("--register", nargs="?", const="always", choices=["auto", "always", "never"])
     segment.add_argument("--brain_mask", metavar="FILE", help="the brain in the T1c, instead of skull stripping")
     for flag, effect in {
         "strip_skull": "strip the skull even if none is recognised",

@@ -13,6 +13,13 @@ from .settings import check_values
 
 PATHS = ("bundle_root", "dataset_dir", "sequence_files", "brain_mask", "output_dir", "model", "finetune", "cache_dir")
 
+_hidden_from_monai: set[str] = set()
+
+
+def spare_monai_its_readers() -> None:
+    """For a process that runs only gliofuse. MONAI imports these if they are installed, and no config needs it to."""
+    _hidden_from_monai.update(("itk", "pandas", "pydicom"))
+
 
 def run_config(configs: Sequence[str], settings: Mapping[str, Any]) -> Any:
     """Run the named configs with `settings`, and return their `ConfigParser`, from which results can be taken."""
@@ -46,9 +53,13 @@ def _imported_parser() -> Any:
     pausing = gc.isenabled() and "monai" not in sys.modules
     if pausing:
         gc.disable()
+    hidden = _hidden_from_monai - sys.modules.keys()
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
         from monai.bundle import ConfigParser
     finally:
+        for name in hidden:
+            del sys.modules[name]
         if pausing:
             gc.freeze()
             gc.enable()

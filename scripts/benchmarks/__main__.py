@@ -49,7 +49,14 @@ def main() -> None:
         from . import alignment, networks
 
         if "alignment" in parts and options.data:
-            columns = ["Case", "Mean error", "Largest error", "Dice at rest", "Dice after motion"]
+            columns = [
+                "Case",
+                "Mean error",
+                "Largest error",
+                "Mean error from rest",
+                "Dice at rest",
+                "Dice after motion",
+            ]
             print_table(columns, alignment.rows(options.data))
         elif "alignment" in parts:
             print("The alignment is skipped: it needs a folder of real labelled cases.")

@@ -12,6 +12,7 @@ from scipy import ndimage
 
 from ..api import segment
 from ..cases import Case, find_cases, read_labels, read_truth
+from ..clinical import DicomFinder, prepare_exam
 from ..clinical.registration import centre_of
 from ..clinical.volumes import Volume, read_source
 from ..metrics import dice_scores
@@ -19,34 +20,39 @@ from .scanner import write_exam
 
 
 class Recovery(NamedTuple):
-    """One case's result. The errors are the mean and the largest over the brain, in its worst sequence."""
+    """One case's result. The errors are the mean and the largest over the brain, in its worst sequence.
+
+    They include any misalignment that the case had before it was moved. `error_from_rest_mm` does not: it is the mean
+    distance from where the registration puts the exam at rest.
+    """
 
     case: str
     mean_error_mm: float
     largest_error_mm: float
+    error_from_rest_mm: float
     unmoved_dice: float
     moved_dice: float
 
 
-def recoveries(data: Path, count: int = 5, model: str = "multiview") -> Iterator[Recovery]:
+def recoveries(data: Path, count: int = 5) -> Iterator[Recovery]:
     """Scan `count` labelled cases, spread through `data`, once at rest and once moving, and segment both exams.
 
-    The exam at rest is not registered, so it stands for a perfect alignment.
+    The exam at rest is segmented without registration, so it stands for a perfect alignment.
     """
     cases = [case for case in find_cases([data]).cases if case.label]
     for seed, case in enumerate(cases[:: max(len(cases) // count, 1)][:count]):
         with tempfile.TemporaryDirectory() as scratch:
-            yield _recovery(case, seed, Path(scratch), model)
+            yield _recovery(case, seed, Path(scratch))
 
 
 def rows(data: Path) -> list[list[str]]:
     """A row for each case, and one for their mean."""
     found = list(recoveries(data))
     found.append(Recovery("Mean", *map(fmean, list(zip(*found, strict=True))[1:])))
-    return [[each.case, *(f"{mm:.2f} mm" for mm in each[1:3]), *(f"{dice:.3f}" for dice in each[3:])] for each in found]
+    return [[each.case, *(f"{mm:.2f} mm" for mm in each[1:4]), *(f"{dice:.3f}" for dice in each[4:])] for each in found]
 
 
-def _recovery(case: Case, seed: int, scratch: Path, model: str) -> Recovery:
+def _recovery(case: Case, seed: int, scratch: Path) -> Recovery:
     volumes = {}
     for name, source in case.images.items():
         grid, voxels, _ = read_source(source)
@@ -56,15 +62,21 @@ def _recovery(case: Case, seed: int, scratch: Path, model: str) -> Recovery:
     dice = {}
     for name, register in {"unmoved": "never", "moved": "auto"}.items():
         motions = write_exam(scratch / name, volumes, centre, seed if name == "moved" else None)
-        [result] = segment(scratch / name, scratch / register, register=register, model=model)
+        [result] = segment(scratch / name, scratch / register, register=register)
         mask = read_labels(scratch / register / f"{name}.nii.gz")
         to_truth = np.linalg.inv(motions["t1c"] @ truth.grid.affine) @ mask.grid.affine
         expected = ndimage.affine_transform(truth.tissues, to_truth, output_shape=mask.grid.shape, order=0)
         dice[name] = fmean(dice_scores(mask.tissues, expected).values())
 
+    [resting] = find_cases([scratch / "unmoved"], find_dicom=DicomFinder().in_folder).cases
+    at_rest = prepare_exam(resting, list(volumes), "auto", strip_skull=False).motions
     brain = affines.apply_affine(volumes["t1c"].affine, np.argwhere(volumes["t1c"].voxels)[::50])
-    errors = [
-        np.linalg.norm(affines.apply_affine(np.array(found) @ motions[name] - motions["t1c"], brain), axis=1)
-        for name, found in result["motions"].items()
-    ]
-    return Recovery(case.id, max(map(np.mean, errors)), max(map(np.max, errors)), dice["unmoved"], dice["moved"])
+    left = {name: np.linalg.inv(motions["t1c"]) @ found @ motions[name] for name, found in result["motions"].items()}
+    errors = [_distances(brain, left[name], np.eye(4)) for name in left]
+    from_rest = max(_distances(brain, left[name], at_rest[name]).mean() for name in left)
+    mean, largest = max(each.mean() for each in errors), max(each.max() for each in errors)
+    return Recovery(case.id, mean, largest, from_rest, dice["unmoved"], dice["moved"])
+
+
+def _distances(points: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(affines.apply_affine(one, points) - affines.apply_affine(other, points), axis=1)

@@ -9,8 +9,8 @@ from .agreement import SHIFT_MM, sharpness
 from .registration import FINE_MM, refined_motion, simplified
 from .volumes import Volume
 
-LEAST_SHARPNESS = 1.5
-"""Between the sharpness of wrong and of right registrations: see docs/clinical.md."""
+LEAST_SHARPNESS, LEAST_INTERIOR_SHARPNESS = 1.5, 1.65
+"""Between wrong and right registrations: see docs/clinical.md. A fit to the very region that is judged needs more."""
 _MARGIN_MM, _RIM_MM = 3, 8
 
 
@@ -28,19 +28,19 @@ class Aligner:
         depth_mm = ndimage.distance_transform_edt(np.pad(mask, 1), FINE_MM)[1:-1, 1:-1, 1:-1]
         self.interior = Volume(depth_mm > _RIM_MM, affine)
         whole = Volume(ndimage.binary_dilation(mask, iterations=round(_MARGIN_MM / FINE_MM)), affine)
-        self.regions = [whole, self.interior] if trust_outline else [self.interior]
+        self.attempts = [(whole, LEAST_SHARPNESS)] * trust_outline + [(self.interior, LEAST_INTERIOR_SHARPNESS)]
 
     def motion_of(self, source: Source, scan: Volume, start: np.ndarray) -> np.ndarray:
         """The 4x4 matrix in RAS mm, near `start`, that carries `scan` onto the fixed one."""
-        moving, best = simplified(scan, FINE_MM), 0.0
-        for region in self.regions if self.interior.voxels.any() else []:
+        moving, found = simplified(scan, FINE_MM), 0.0
+        for region, least in self.attempts if self.interior.voxels.any() else []:
             motion = refined_motion(self.fixed, moving, start, region)
-            best = max(best, sharpness(self.fixed, moving.moved(motion), self.interior))
-            if best >= LEAST_SHARPNESS:
+            found = sharpness(self.fixed, moving.moved(motion), self.interior)
+            if found >= least:
                 return motion
         raise GliofuseError(
-            f"{source}: registration to {self.source} failed. At best they share {best:.2f} times the information "
-            f"that they do {SHIFT_MM} mm off, and aligned scans share {LEAST_SHARPNESS} times or more. Check that both "
-            "show the same brain, with the right orientation and voxel size. If a viewer shows them aligned as they "
-            "are, add --register never."
+            f"{source}: registration to {self.source} failed. Where they fit best, they share {found:.2f} times the "
+            f"information that they do {SHIFT_MM} mm off, but {LEAST_INTERIOR_SHARPNESS} times or more is expected. "
+            "Check that both show the same brain, with the right orientation and voxel size. If a viewer shows them "
+            "aligned as they are, add --register never."
         )

@@ -118,7 +118,9 @@ def _by_folder(files: list[DicomFile], root: Path, occupied: set[Path]) -> dict[
 
 
 def _require_one_patient(folder: Path, files: list[DicomFile]) -> None:
-    for meaning, values in zip(("id", "name", "birth date"), zip(*(f.identity for f in files), strict=True), strict=True):
+    for meaning, values in zip(
+        ("id", "name", "birth date"), zip(*(f.identity for f in files), strict=True), strict=True
+    ):
         if (count := len({value.casefold() for value in values if value})) > 1:
             raise GliofuseError(
                 f"{folder}: holds the files of {count} patients, going by the patient's {meaning}, but an exam is of "

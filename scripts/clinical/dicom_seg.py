@@ -69,6 +69,8 @@ def _segmentation(slices: list[Any], labels: np.ndarray) -> Any:
             raise ValueError("it has no FrameOfReferenceUID")
         for keyword in _MAY_BE_EMPTY:
             setattr(tags, keyword, tags.get(keyword))
+        if not _is_date(tags.PatientBirthDate):
+            tags.PatientBirthDate = None
         # Readers rebuild the stack from these, which scanners omit or fill with the gap between slices.
         tags.SpacingBetweenSlices = step_mm
         tags.SliceThickness = tags.get("SliceThickness") or step_mm
@@ -90,6 +92,16 @@ def _segmentation(slices: list[Any], labels: np.ndarray) -> Any:
     )
 
 
+def _is_date(text: str | None) -> bool:
+    """Anonymisers also leave birth dates such as 00000000."""
+    from pydicom.valuerep import DA
+
+    try:
+        return bool(DA(text))
+    except ValueError:
+        return False
+
+
 def _step_along_normal(slices: list[Any]) -> float:
     normal = np.cross(*np.reshape(np.array(slices[0].ImageOrientationPatient, float), (2, 3)))
     first, last = (np.array(each.ImagePositionPatient, float) for each in (slices[0], slices[-1]))
@@ -106,7 +118,9 @@ def _description(number: int, label: str, code: tuple[str, str, str], colour: tu
         segmented_property_category=hd.sr.CodedConcept("49755003", "SCT", "Morphologically Abnormal Structure"),
         segmented_property_type=hd.sr.CodedConcept(*code),
         algorithm_type=hd.seg.SegmentAlgorithmTypeValues.AUTOMATIC,
-        algorithm_identification=hd.AlgorithmIdentificationSequence("gliofuse", codes.DCM.ArtificialIntelligence, VERSION),
+        algorithm_identification=hd.AlgorithmIdentificationSequence(
+            "gliofuse", codes.DCM.ArtificialIntelligence, VERSION
+        ),
         anatomic_regions=[codes.SCT.Brain],
     )
     description.RecommendedDisplayCIELabValue = list(hd.color.CIELabColor(*colour).value)

@@ -24,7 +24,9 @@ _OTHER = _words(
 _T1 = _words(r"(?:[se]|[23]d)?t1(?:w|wi|c|ce|gd|pre|post|f?se|tse|flair)?|mp ?rage|f?spgr|bravo")
 _T2 = _words(r"(?:[se]|[23]d)?t2(?:w|wi|f?se|tse)?")
 _FLAIR = _words(r"(?:[se]|[23]d|t2w?)?flair|dark ?fluid|da ?fl")
-_BEFORE_CONTRAST = _words(r"(?:t1)?pre(?:contrast|gad|gd)?|nati[vf]e?|plain|w/?o|without|(?:non?|sans) ?(?:con\w*|gad\w*|gd|ce)")
+_BEFORE_CONTRAST = _words(
+    r"(?:t1)?pre(?:contrast|gad|gd)?|nati[vf]e?|plain|w/?o|without|(?:non?|sans) ?(?:con\w*|gad\w*|gd|ce)"
+)
 _AFTER_CONTRAST = _words(r"(?:t1)?post(?:contrast|gad|gd)?|t1(?:c|ce|gd)|gd|gad\w*|ce|km|contrast|c ?\+")
 _PLUS_CONTRAST = re.compile(r"\+ ?c(?![a-z])")
 _OTHER_IMAGE_TYPES = {"LOCALIZER", "DIFFUSION", "ADC", "PERFUSION", "P", "PHASE", "SUB", "MIP", "PROJECTION IMAGE"}
@@ -63,7 +65,9 @@ def choose_series(
         elif fitting:
             faults[sequence] = f"series {' and '.join(each.label for each in fitting)} could each be the {sequence}"
         else:
-            faults[sequence] = f"no series {'fits --series' if sequence in named else 'was recognised'} as the {sequence}"
+            faults[sequence] = (
+                f"no series {'fits --series' if sequence in named else 'was recognised'} as the {sequence}"
+            )
     if faults:
         example = ",".join(f"{sequence}=NUMBER" for sequence in sequences if sequence in faults or sequence in named)
         raise GliofuseError(

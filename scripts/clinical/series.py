@@ -94,7 +94,10 @@ def stack(files: Iterable[DicomFile]) -> list[Series]:
 def grid_of(source: Source, slices: Sequence[DicomFile]) -> Grid:
     """The (columns, rows, slices) grid of slices in order along their normal, which must be evenly spaced."""
     first, positions = slices[0], np.array([file.position for file in slices])
-    if len(slices) < 2 or not np.isfinite([*positions.flat, *first.orientation, *first.pixel_spacing, *first.size]).all():
+    if (
+        len(slices) < 2
+        or not np.isfinite([*positions.flat, *first.orientation, *first.pixel_spacing, *first.size]).all()
+    ):
         raise GliofuseError(
             f"{source}: is no stack of slices that each have a position, an orientation and a pixel size. "
             "Choose another series, or export this one with those tags."

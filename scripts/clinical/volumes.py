@@ -49,7 +49,9 @@ class Volume:
         """The float32 values at the voxels of `grid`: interpolated linearly, and 0 outside this volume."""
         import SimpleITK as sitk
 
-        resampled = sitk.Resample(self.as_itk(), grid.shape, sitk.Transform(), sitk.sitkLinear, *_itk_place(grid.affine))
+        resampled = sitk.Resample(
+            self.as_itk(), grid.shape, sitk.Transform(), sitk.sitkLinear, *_itk_place(grid.affine)
+        )
         return sitk.GetArrayFromImage(resampled).T
 
     def as_itk(self) -> Any:

@@ -48,7 +48,9 @@ class SaveMasks(EntryCollector):
             )
         self.scheme = scheme
         self.kinds = ["mask", *["probabilities"] * save_probabilities, *["uncertainty"] * save_uncertainty]
-        self.kinds += [kind for kind, name in ALIGNED.items() if save_aligned and name in weights.architecture["sequences"]]
+        self.kinds += [
+            kind for kind, name in ALIGNED.items() if save_aligned and name in weights.architecture["sequences"]
+        ]
         self.save_dicom_seg = save_dicom_seg
         method = {"weights": weights.digest, **weights.architecture, "output_scheme": scheme, **method}
         self.ledger = Ledger(self.folder, {**method, "version": VERSION}, overwrite)

@@ -42,4 +42,6 @@ def _edges(grey: np.ndarray, brain: np.ndarray) -> np.ndarray:
     inside = ndimage.binary_erosion(brain, iterations=6)
     if not inside.any():
         return inside
-    return inside & (steepness >= np.maximum(*beside)) & (steepness > np.percentile(steepness[inside], _EDGE_PERCENTILE))
+    return (
+        inside & (steepness >= np.maximum(*beside)) & (steepness > np.percentile(steepness[inside], _EDGE_PERCENTILE))
+    )

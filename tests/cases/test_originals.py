@@ -35,7 +35,7 @@ def test_one_patient_is_the_same_in_brats_2015_and_the_decathlon():
         assert 2 * (a & b).sum() / (a.sum() + b.sum()) > 0.9
 
 
-def test_a_clinical_exam_on_three_grids_is_refused_but_not_for_a_skull():
+def test_a_clinical_exam_is_on_three_grids_and_has_no_skull():
     case = only_case(ORIGINALS / "TCGA-DU-7294")
     with pytest.raises(GliofuseError, match="different grids"):
         read_scan(case)

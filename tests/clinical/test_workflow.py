@@ -32,7 +32,7 @@ def voxels_of(path):
 
 @pytest.fixture(scope="module")
 def segmented(tmp_path_factory):
-    """A folder with `exam` and its results in `out`. Two series could be the T2 or the FLAIR."""
+    """A folder with `exam` and its results in `out`. Two series could be the T2, and the birth date is malformed."""
     folder = tmp_path_factory.mktemp("clinical")
     scans = {name: rescanned(BRAIN[name], motion) for name, motion in MOTIONS.items()}
     flair = {"SeriesDescription": "T2 of Test^Phantom ID-4711-X 19010203"}
@@ -42,7 +42,9 @@ def segmented(tmp_path_factory):
         )
     for path in files["t1c"]:
         path.rename(path.with_name(f"Phantom.{path.name}.IMA"))
-    assert main(["segment", str(folder / "exam"), "-o", str(folder / "out"), "--series", "flair=5", "--save_aligned"]) == 0
+    assert (
+        main(["segment", str(folder / "exam"), "-o", str(folder / "out"), "--series", "flair=5", "--save_aligned"]) == 0
+    )
     return folder
 
 
@@ -59,7 +61,9 @@ def test_the_mask_lies_on_the_t1c_with_the_seg_and_the_aligned_sequences(segment
     out = segmented / "out"
     assert np.allclose(nib.load(out / "exam.nii.gz").affine, OBLIQUE, atol=1e-4)
     assert dice_scores(voxels_of(out / "exam.nii.gz"), TISSUES)["wt"] > 0.8
-    assert pydicom.dcmread(out / "dicom_seg/exam.dcm").pixel_array.sum() == np.count_nonzero(voxels_of(out / "exam.nii.gz"))
+    assert pydicom.dcmread(out / "dicom_seg/exam.dcm").pixel_array.sum() == np.count_nonzero(
+        voxels_of(out / "exam.nii.gz")
+    )
     aligned = [nib.load(out / f"aligned/exam_{name}.nii.gz") for name in BRAIN]
     assert len({(image.shape, image.affine.tobytes()) for image in aligned}) == 1
     report = (out / "report.html").read_text()
@@ -67,7 +71,9 @@ def test_the_mask_lies_on_the_t1c_with_the_seg_and_the_aligned_sequences(segment
 
 
 def test_monai_gives_the_same_mask_and_only_the_seg_names_the_patient(segmented, bundle_run, tmp_path):
-    run = bundle_run("inference", ["inference.json"], dataset_dir=segmented / "exam", output_dir=tmp_path, series="{flair:5}")
+    run = bundle_run(
+        "inference", ["inference.json"], dataset_dir=segmented / "exam", output_dir=tmp_path, series="{flair:5}"
+    )
     assert run.returncode == 0, run.stderr
     assert (tmp_path / "exam.nii.gz").read_bytes() == (segmented / "out/exam.nii.gz").read_bytes()
     assert "flair: series 5" in run.stderr
@@ -97,7 +103,7 @@ def test_a_seg_that_is_not_ours_is_never_replaced(copy):
 
 def test_a_run_that_stopped_after_the_seg_goes_on(tmp_path, monkeypatch):
     write_exam(tmp_path / "exam", {name: (voxels, OBLIQUE) for name, voxels in BRAIN.items()})
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+    with monkeypatch.context() as patch, pytest.raises(RuntimeError):
         patch.setattr(Ledger, "complete", lambda *_: 1 / 0)
         gliofuse.segment(tmp_path / "exam", tmp_path / "exam/out")
     assert (tmp_path / "exam/out/dicom_seg/exam.dcm").exists()
@@ -123,10 +129,12 @@ def test_one_brain_mask_is_refused_for_several_cases(phantoms, tmp_path):
 def test_a_brats_case_loads_nothing_of_the_clinical_stage(tmp_path):
     case = write_phantom(tmp_path / "case", (32, 40, 24), affine=OBLIQUE)
     (tmp_path / "names.csv").write_text("case\n" * 100)
-    code = "import sys, gliofuse; gliofuse.segment(*sys.argv[1:]); print(*sys.modules)"
-    run = subprocess.run([sys.executable, "-c", code, case.parent, tmp_path / "out"], capture_output=True, text=True)
+    code = "import sys; from gliofuse.cli import main; assert not main(sys.argv[1:]); print(*sys.modules)"
+    run = subprocess.run(
+        [sys.executable, "-c", code, "segment", case.parent, "-o", tmp_path / "out"], capture_output=True, text=True
+    )
     assert run.returncode == 0, run.stderr
-    assert not {"itk", *extras.PACKAGES} & set(run.stdout.split())
+    assert not {"itk", "pandas", *extras.PACKAGES} & set(run.stdout.split())
 
 
 @pytest.mark.skipif(not ORIGINALS, reason="GLIOFUSE_ORIGINALS names no folder of real scans")
