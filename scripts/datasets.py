@@ -55,6 +55,8 @@ def find_items(
     inputs = [absolute(path) for path in ensure_tuple(dataset_dir)]
     output = absolute(output_dir) if output_dir else None
     findings = find_cases(inputs, sequences, channels, label_scheme, output, dicom.in_folder if dicom else None)
+    if dicom and dicom.named and not findings.problems and not any(case.reference.slices for case in findings.cases):
+        raise GliofuseError("'series' is set, but no DICOM exam was found. Remove it.")
     for note in findings.notes:
         say(note)
     faulty = f", and {len(findings.problems)} with faults" if findings.problems else ""

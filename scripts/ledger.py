@@ -64,11 +64,14 @@ class Ledger:
         if same["contents"] and all(self._is_current(case.id, record, kind) for kind in kinds):
             return record["entry"]
 
-        paths = [self.path(case.id, kind) for kind in ("mask", *MAPS, *ALIGNED, SEG)]
-        present = [path for path in paths if path.is_symlink() or path.exists()]
-        for path in present:
-            is_our_seg = path == self.path(case.id, SEG) and path.is_file() and _digest(path) == record.get(SEG)
-            if not is_our_seg and not is_untouched_output(path):
+        present = []
+        for kind in ("mask", *MAPS, *ALIGNED, SEG):
+            path = self.path(case.id, kind)
+            if not (path.is_symlink() or path.exists()):
+                continue
+            if (path.is_file() and _digest(path) == record.get(SEG)) if kind == SEG else is_untouched_output(path):
+                present.append(path)
+            elif kind in kinds or kind in MAPS:
                 raise GliofuseError(
                     f"{path}: exists and is not as gliofuse wrote it. It may be a scan or an expert's labels, so it is "
                     "never replaced. Move it, or choose another output folder."

@@ -55,7 +55,9 @@ def write_series(folder: Path, voxels: np.ndarray, affine: np.ndarray, study: st
             "ImagePositionPatient": _decimals(affines.apply_affine(lps, (0, 0, index))),
             "PixelData": pixels.tobytes(),
         }
-        file.update({keyword: value for keyword, value in (shared | own | tags).items() if value is not None})
+        for keyword, value in (shared | own | tags).items():
+            if value is not None:
+                setattr(file, keyword, value)
         file.file_meta = dataset.FileMetaDataset()
         file.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
         paths.append(folder / f"IM{tags.get('SeriesNumber', 0)}_{index + 1}")

@@ -21,7 +21,7 @@ GRIDS = {
     "t2": ("xyz", (0.6, 0.6, 5.0), 10),
     "flair": ("xzy", (0.9, 0.9, 4.0), 0),
 }
-"""The world axes of columns, rows and slices, their spacing in mm, and the tilt about the left-right axis in degrees."""
+"""The world axes of columns, rows and slices, their spacing in mm, and the forward tilt in degrees."""
 
 
 def random_motion(centre: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -47,7 +47,7 @@ def scan(volume: Volume, sequence: str, centre: np.ndarray) -> Volume:
 
 
 def write_exam(folder: Path, volumes: dict[str, Volume], centre: np.ndarray, seed: int | None) -> dict[str, np.ndarray]:
-    """Scan aligned `volumes` into a DICOM exam, and return how each had moved in RAS mm: without a `seed`, not at all."""
+    """Scan aligned `volumes` into a DICOM exam, and return their motions in RAS mm. No `seed`, no motion."""
     random = np.random.default_rng(seed)
     motions = {name: np.eye(4) if seed is None else random_motion(centre, random) for name in volumes}
     for name, volume in volumes.items():

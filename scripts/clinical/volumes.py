@@ -101,7 +101,7 @@ def _pixels_of(source: Source, path: Path, grid: Grid) -> np.ndarray:
         with discreetly():
             import pydicom
 
-            stored = pydicom.dcmread(path, force=True).get_item("PixelData")
+            stored: Any = pydicom.dcmread(path, force=True).get_item("PixelData")
         if stored is None or len(stored.value) < stored.length < 0xFFFFFFFF:
             raise EOFError
         image = sitk.ReadImage(str(path), sitk.sitkFloat32, "GDCMImageIO")

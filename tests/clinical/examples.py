@@ -24,7 +24,7 @@ CENTRE = nib.affines.apply_affine(OBLIQUE, np.divide(TISSUES.shape, 2))
 
 
 def rescanned(voxels, motion, spacing=(1.1, 1.2, 2.5), order=1):
-    """Voxels and affine of a volume on `OBLIQUE` that has moved, on an upright grid whose first two axes are flipped."""
+    """Voxels and affine of a volume on `OBLIQUE` that has moved, on an upright LPS grid."""
     shape = np.round(np.array([104, 110, 96]) / spacing).astype(int)
     matrix = np.diag(np.multiply(spacing, (-1, -1, 1)))
     affine = nib.affines.from_matvec(matrix, CENTRE - matrix @ shape / 2)

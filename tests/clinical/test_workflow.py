@@ -60,7 +60,7 @@ def again(folder, **settings):
 def test_the_mask_lies_on_the_t1c_with_the_seg_and_the_aligned_sequences(segmented):
     out = segmented / "out"
     assert np.allclose(nib.load(out / "exam.nii.gz").affine, OBLIQUE, atol=1e-4)
-    assert dice_scores(voxels_of(out / "exam.nii.gz"), TISSUES)["wt"] > 0.8
+    assert dice_scores(voxels_of(out / "exam.nii.gz"), TISSUES)["dice_wt"] > 0.8
     assert pydicom.dcmread(out / "dicom_seg/exam.dcm").pixel_array.sum() == np.count_nonzero(
         voxels_of(out / "exam.nii.gz")
     )
@@ -101,6 +101,13 @@ def test_a_seg_that_is_not_ours_is_never_replaced(copy):
     assert (copy / "out/dicom_seg/exam.dcm").read_bytes() == b"corrected"
 
 
+def test_scans_in_a_folder_named_aligned_are_left_alone(tmp_path):
+    case = write_phantom(tmp_path / "case", (32, 40, 24), affine=OBLIQUE).rename(tmp_path / "aligned")
+    gliofuse.segment(case, tmp_path)
+    with pytest.raises(CasesFailedError, match=r"case_t1\.nii\.gz: exists and is not as gliofuse wrote it"):
+        gliofuse.segment(case, tmp_path, save_aligned=True, overwrite=True)
+
+
 def test_a_run_that_stopped_after_the_seg_goes_on(tmp_path, monkeypatch):
     write_exam(tmp_path / "exam", {name: (voxels, OBLIQUE) for name, voxels in BRAIN.items()})
     with monkeypatch.context() as patch, pytest.raises(RuntimeError):
@@ -121,7 +128,9 @@ def test_a_seg_that_cannot_be_written_fails_the_case_unless_it_is_waived(tmp_pat
     assert again(tmp_path, save_dicom_seg=False)["volumes"]["wt_ml"]
 
 
-def test_one_brain_mask_is_refused_for_several_cases(phantoms, tmp_path):
+def test_settings_for_one_exam_are_refused_for_a_batch_of_brats_cases(phantoms, tmp_path):
+    with pytest.raises(GliofuseError, match="no DICOM exam was found"):
+        gliofuse.segment(phantoms, tmp_path, series={"t1": 3})
     with pytest.raises(GliofuseError, match="one brain's mask, but 5 cases"):
         gliofuse.segment(phantoms, tmp_path, brain_mask=phantoms / "p0/p0_seg.nii.gz")
 
