@@ -45,11 +45,17 @@ def recoveries(data: Path, count: int = 5) -> Iterator[Recovery]:
             yield _recovery(case, seed, Path(scratch))
 
 
-def rows(data: Path) -> list[list[str]]:
+def rows(data: Path) -> Iterator[list[str]]:
     """A row for each case, and one for their mean."""
-    found = list(recoveries(data))
-    found.append(Recovery("Mean", *map(fmean, list(zip(*found, strict=True))[1:])))
-    return [[each.case, *(f"{mm:.2f} mm" for mm in each[1:4]), *(f"{dice:.3f}" for dice in each[4:])] for each in found]
+    found = []
+    for recovery in recoveries(data):
+        found.append(recovery)
+        yield _row(recovery)
+    yield _row(Recovery("Mean", *map(fmean, list(zip(*found, strict=True))[1:])))
+
+
+def _row(recovery: Recovery) -> list[str]:
+    return [recovery.case, *(f"{mm:.2f} mm" for mm in recovery[1:4]), *(f"{dice:.3f}" for dice in recovery[4:])]
 
 
 def _recovery(case: Case, seed: int, scratch: Path) -> Recovery:

@@ -13,11 +13,12 @@ _BINS = 16
 _SAMPLES = 40_000
 
 
-def sharpness(fixed: Volume, moving: Volume, region: Volume) -> float:
-    """The mutual information of the scans' detail, over the largest that a shift of `SHIFT_MM` along an axis leaves.
+def agreement(fixed: Volume, moving: Volume, region: Volume) -> tuple[float, float]:
+    """The mutual information of the scans' detail in nats, and its sharpness.
 
-    Aligned scans lose much by any shift, and others do not: for them this is near 1. The mask `region`, on the grid of
-    `fixed`, should lie well inside the brain, because any two brains agree in their outline.
+    That is its ratio to the most that a shift of `SHIFT_MM` along an axis leaves. Aligned scans lose much by any
+    shift, and for others it is near 1. The mask `region`, on the grid of `fixed`, should lie well inside the brain,
+    because any two brains agree in their outline.
     """
     inside = np.argwhere(region.voxels)
     inside = inside[:: len(inside) // _SAMPLES + 1]
@@ -30,7 +31,8 @@ def sharpness(fixed: Volume, moving: Volume, region: Volume) -> float:
         return _mutual_information(values[others != 0], others[others != 0])
 
     shifted = max(information(sign * SHIFT_MM * axis) for axis in np.eye(3) for sign in (-1, 1))
-    return information(np.zeros(3)) / shifted if shifted > 0 else 0.0
+    here = information(np.zeros(3))
+    return here, here / shifted if shifted > 0 else 0.0
 
 
 def _detail(scan: Volume) -> np.ndarray:

@@ -1,17 +1,29 @@
 """The last step of a registration: refining it on the brain, and refusing it unless it is evidently right."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import ndimage
 
 from ..cases import Source
 from ..errors import GliofuseError
-from .agreement import SHIFT_MM, sharpness
-from .registration import FINE_MM, refined_motion, simplified
+from .agreement import SHIFT_MM, agreement
+from .registration import FINE_MM, refined_motion, rough_motion, simplified
 from .volumes import Volume
 
-LEAST_SHARPNESS, LEAST_INTERIOR_SHARPNESS = 1.5, 1.65
-"""Between wrong and right registrations: see docs/clinical.md. A fit to the very region that is judged needs more."""
+# docs/clinical.md has the sharpness of right and of wrong registrations, and their lead over the mirror image.
+_LEAST_SHARPNESS, _GOOD_SHARPNESS, _CERTAIN_SHARPNESS = 1.25, 1.5, 2.5
+_LEAST_LEAD, _CLEAR_GAIN = 1.5, 1.2
 _MARGIN_MM, _RIM_MM = 3, 8
+_MIRROR = np.diag([-1.0, 1, 1, 1])
+
+
+class Fit(NamedTuple):
+    """A 4x4 `motion` in RAS mm, and the `agreement` that it leads to."""
+
+    motion: np.ndarray
+    information: float
+    sharpness: float
 
 
 class Aligner:
@@ -26,21 +38,44 @@ class Aligner:
         self.fixed = simplified(fixed, FINE_MM)
         mask, affine = brain.on(self.fixed.grid) > 0.5, self.fixed.affine
         depth_mm = ndimage.distance_transform_edt(np.pad(mask, 1), FINE_MM)[1:-1, 1:-1, 1:-1]
+        self.whole = Volume(ndimage.binary_dilation(mask, iterations=round(_MARGIN_MM / FINE_MM)), affine)
         self.interior = Volume(depth_mm > _RIM_MM, affine)
-        whole = Volume(ndimage.binary_dilation(mask, iterations=round(_MARGIN_MM / FINE_MM)), affine)
-        self.attempts = [(whole, LEAST_SHARPNESS)] * trust_outline + [(self.interior, LEAST_INTERIOR_SHARPNESS)]
+        if not self.interior.voxels.any():
+            raise GliofuseError(f"{source}: its brain is too thin to register anything to. Check its voxel size.")
+        self.trust_outline = trust_outline
+        self.notes: list[str] = []
 
     def motion_of(self, source: Source, scan: Volume, start: np.ndarray) -> np.ndarray:
         """The 4x4 matrix in RAS mm, near `start`, that carries `scan` onto the fixed one."""
-        moving, found = simplified(scan, FINE_MM), 0.0
-        for region, least in self.attempts if self.interior.voxels.any() else []:
-            motion = refined_motion(self.fixed, moving, start, region)
-            found = sharpness(self.fixed, moving.moved(motion), self.interior)
-            if found >= least:
-                return motion
-        raise GliofuseError(
-            f"{source}: registration to {self.source} failed. Where they fit best, they share {found:.2f} times the "
-            f"information that they do {SHIFT_MM} mm off, but {LEAST_INTERIOR_SHARPNESS} times or more is expected. "
-            "Check that both show the same brain, with the right orientation and voxel size. If a viewer shows them "
-            "aligned as they are, add --register never."
-        )
+        moving = simplified(scan, FINE_MM)
+        fit = self._fit(moving, start, self.whole if self.trust_outline else self.interior)
+        if self.trust_outline and fit.sharpness < _GOOD_SHARPNESS:
+            inner = self._fit(moving, start, self.interior)
+            if fit.sharpness < _LEAST_SHARPNESS or inner.information > _CLEAR_GAIN * fit.information:
+                fit = inner
+        if fault := self._fault(fit, moving):
+            raise GliofuseError(
+                f"{source}: registration to {self.source} failed: {fault}. Check that both show the same brain, with "
+                "the right orientation and voxel size. If a viewer shows them aligned as they are, add --register never."
+            )
+        if fit.sharpness < _GOOD_SHARPNESS:
+            self.notes.append(f"{source}: its registration is less certain than usual. Check it in the report.")
+        return fit.motion
+
+    def _fit(self, moving: Volume, start: np.ndarray, region: Volume) -> Fit:
+        motion = refined_motion(self.fixed, moving, start, region)
+        return Fit(motion, *agreement(self.fixed, moving.moved(motion), self.interior))
+
+    def _fault(self, fit: Fit, moving: Volume) -> str | None:
+        if fit.sharpness < _LEAST_SHARPNESS:
+            return (
+                f"where they fit best, they share {fit.sharpness:.2f} times the information that they do {SHIFT_MM} mm "
+                f"off, but {_LEAST_SHARPNESS} times or more is expected"
+            )
+        if fit.sharpness < _CERTAIN_SHARPNESS:
+            # Thick slices blunt a right fit. A scan's mirror image shows how well a brain fits that is only similar.
+            mirrored = moving.moved(_MIRROR)
+            rival = self._fit(mirrored, rough_motion(self.fixed, mirrored), self.whole)
+            if fit.information < _LEAST_LEAD * rival.information:
+                return "with left and right swapped it fits about as well or better"
+        return None

@@ -72,6 +72,7 @@ def prepare_exam(case: Case, sequences: Sequence[str], register: str, strip_skul
     if movers:
         aligner = Aligner(fixed.source, fixed.volume, rough_mask, trust_outline=not looks_prepared)
         motions = {name: aligner.motion_of(scan.source, scan.volume, motions[name]) for name, scan in movers.items()}
+        notes += aligner.notes
     mask = mask.moved(motions.get(owner, UNMOVED))
     aligned = {name: scans[name].volume.moved(motions.get(name, UNMOVED)) for name in sequences}
 

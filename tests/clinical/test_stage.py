@@ -63,12 +63,12 @@ def test_equal_grids_are_registered_on_request_even_within_one_outline(tmp_path)
     assert error_mm(found, rigid((0, 0, 0), 2 * OBLIQUE[:3, 2])) < 0.5
 
 
-@pytest.mark.parametrize("kind", ["another brain", "noise", "upside down"])
+@pytest.mark.parametrize("kind", ["another brain", "noise", "mirrored"])
 def test_a_registration_that_cannot_succeed_is_an_error(tmp_path, kind):
     voxels = {
         "another brain": make_phantom((55, 46, 63), seed=2)[0]["t2"].swapaxes(1, 2),
         "noise": np.random.default_rng(0).uniform(400, 600, TISSUES.shape) * (BRAIN["t2"] != 0),
-        "upside down": BRAIN["t2"][:, :, ::-1],
+        "mirrored": BRAIN["t2"][::-1],
     }[kind]
     with pytest.raises(GliofuseError, match=r"t2\.nii: registration to .*t1c\.nii failed.*--register never"):
         prepared(tmp_path, {"t2": rescanned(voxels, MOTION)})
