@@ -102,6 +102,7 @@ def _parser() -> argparse.ArgumentParser:
     segment.add_argument("--brain_mask", metavar="FILE", help="the brain in the T1c, instead of skull stripping")
     for flag, effect in {
         "strip_skull": "strip the skull even if none is recognised",
+        "correct_bias": "remove strong shading from the sequences, with N4",
         "save_aligned": "also write the sequences, aligned and stripped",
         "save_probabilities": "also write each class's probability",
         "save_uncertainty": "also write a map of the views' disagreement",

@@ -1,7 +1,7 @@
 """How well the clinical stage brings moved sequences back into line, and what is left of the Dice."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -32,6 +32,8 @@ class Recovery(NamedTuple):
     error_from_rest_mm: float
     unmoved_dice: float
     moved_dice: float
+    is_doubted: bool = False
+    """Whether gliofuse warned of an uncertain registration."""
 
 
 def recoveries(data: Path, count: int = 5) -> Iterator[Recovery]:
@@ -50,12 +52,12 @@ def rows(data: Path) -> Iterator[list[str]]:
     found = []
     for recovery in recoveries(data):
         found.append(recovery)
-        yield _row(recovery)
-    yield _row(Recovery("Mean", *map(fmean, list(zip(*found, strict=True))[1:])))
+        yield _row(recovery.case + " (warned)" * recovery.is_doubted, recovery[1:6])
+    yield _row("Mean", np.mean([recovery[1:6] for recovery in found], axis=0))
 
 
-def _row(recovery: Recovery) -> list[str]:
-    return [recovery.case, *(f"{mm:.2f} mm" for mm in recovery[1:4]), *(f"{dice:.3f}" for dice in recovery[4:])]
+def _row(name: str, figures: Sequence[float]) -> list[str]:
+    return [name, *(f"{mm:.2f} mm" for mm in figures[:3]), *(f"{dice:.3f}" for dice in figures[3:])]
 
 
 def _recovery(case: Case, seed: int, scratch: Path) -> Recovery:
@@ -81,7 +83,8 @@ def _recovery(case: Case, seed: int, scratch: Path) -> Recovery:
     errors = [_distances(brain, left[name], np.eye(4)) for name in left]
     from_rest = max(_distances(brain, left[name], at_rest[name]).mean() for name in left)
     mean, largest = max(each.mean() for each in errors), max(each.max() for each in errors)
-    return Recovery(case.id, mean, largest, from_rest, dice["unmoved"], dice["moved"])
+    is_doubted = any("registration" in warning for warning in result["warnings"])
+    return Recovery(case.id, mean, largest, from_rest, dice["unmoved"], dice["moved"], is_doubted)
 
 
 def _distances(points: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:

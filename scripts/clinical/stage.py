@@ -15,6 +15,7 @@ from ..cases.scan import require_contrast, require_distinct
 from ..cases.skull import LARGEST_BRAIN_ML, skull_sign
 from ..errors import GliofuseError
 from .alignment import Aligner
+from .bias import without_bias
 from .brain import GIVE_A_MASK, cut_off_notes, extract_brain, is_head, read_brain_mask
 from .extras import require_package
 from .planes import planes_to_check
@@ -46,12 +47,15 @@ class _Native(NamedTuple):
     volume: Volume
 
 
-def prepare_exam(case: Case, sequences: Sequence[str], register: str, strip_skull: bool) -> PreparedExam:
+def prepare_exam(
+    case: Case, sequences: Sequence[str], register: str, strip_skull: bool, correct_bias: bool = False
+) -> PreparedExam:
     """Align, strip and resample `sequences`. Whatever cannot be trusted is refused.
 
     Args:
         register: "always", "never", or "auto" for heads and for sequences on different grids.
         strip_skull: whether to strip even where no skull is recognised.
+        correct_bias: whether to remove each sequence's bias field.
     """
     require_package("SimpleITK", f"{case.id}: aligning or stripping its sequences", "do that with other tools first")
     reference = "t1c" if "t1c" in case.images else sequences[0]
@@ -83,6 +87,8 @@ def prepare_exam(case: Case, sequences: Sequence[str], register: str, strip_skul
     inside = Volume(mask.on(grid) > 0.5, grid.affine)
     images = {name: _stripped(scans[name].source, aligned[name], inside, notes) for name in sequences}
     _require_bare(fixed.source, inside, images, origin)
+    if correct_bias:
+        images = {name: without_bias(scans[name].source, image) for name, image in images.items()}
 
     centre = centre_of(inside)
     steps = {name: _step(scans[name].source, motions.get(name), centre) for name in sequences}

@@ -119,6 +119,7 @@ SETTINGS = {
     "series": fields(dict.fromkeys(SEQUENCES, SERIES)).or_none(),
     "register": one_of(["auto", "always", "never"]),
     "strip_skull": FLAG,
+    "correct_bias": FLAG,
     "brain_mask": PATH.or_none(),
     "save_aligned": FLAG,
     "save_dicom_seg": FLAG,

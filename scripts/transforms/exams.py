@@ -17,7 +17,7 @@ class LoadExamd(LoadCased):
     """Adds `scan` and `warnings`; for an exam that had to be prepared, also `preparation`, `motions`, `planes`.
 
     Args:
-        register, strip_skull: as in `prepare_exam`.
+        register, strip_skull, correct_bias: as in `prepare_exam`.
         keep_aligned: whether to add `aligned`, the sequences as `Volume`s before they are normalised.
     """
 
@@ -27,11 +27,13 @@ class LoadExamd(LoadCased):
         channels: Sequence[str] | None = None,
         register: str = "auto",
         strip_skull: bool = False,
+        correct_bias: bool = False,
         keep_aligned: bool = False,
     ) -> None:
         super().__init__(sequences, channels=channels)
         self.register = register
         self.strip_skull = strip_skull
+        self.correct_bias = correct_bias
         self.keep_aligned = keep_aligned
 
     def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
@@ -44,10 +46,11 @@ class LoadExamd(LoadCased):
         return {**data, **loaded, "case": case, "warnings": list(scan.notes)}
 
     def _read(self, case: Case) -> dict[str, Any]:
-        if not (case.reference.slices or case.brain_mask or self.strip_skull or self.register == "always"):
+        is_asked_for = case.brain_mask or self.strip_skull or self.correct_bias or self.register == "always"
+        if not is_asked_for and not case.reference.slices:
             # The checks that every case gets anyway tell whether it needs more.
             with suppress(GridMismatchError, NotStrippedError):
                 return {"scan": read_scan(case, self.sequences)}
-        exam = prepare_exam(case, self.sequences, self.register, self.strip_skull)
+        exam = prepare_exam(case, self.sequences, self.register, self.strip_skull, self.correct_bias)
         motions = {sequence: motion.round(6).tolist() for sequence, motion in exam.motions.items()}
         return {"scan": exam.scan, "preparation": exam.steps, "motions": motions, "planes": exam.planes}

@@ -51,6 +51,14 @@ def test_a_moved_sequence_comes_back_at_1_mm_and_the_same_every_time(tmp_path):
         assert np.corrcoef(expected[inside], exam.scan.images[name][inside])[0, 1] > least
 
 
+def test_a_bias_field_is_removed_on_request(tmp_path):
+    shaded = BRAIN["t1c"] * np.linspace(0.5, 1.5, TISSUES.shape[1])[:, None]
+    item = {"case": only_case(save_exam(tmp_path, AT_REST | {"t1c": (shaded, OBLIQUE)}))}
+    image = LoadExamd(["t1c"], correct_bias=True)(item)["scan"].images["t1c"]
+    back, front = (np.median(half[half != 0]) for half in np.array_split(image, 2, axis=1))
+    assert front / back == pytest.approx(1, abs=0.15)
+
+
 def test_headers_that_are_far_apart_do_no_harm(tmp_path):
     far = rigid((4, 0, -3), (150, -90, 200))
     assert error_mm(prepared(tmp_path, {"t2": (BRAIN["t2"], far @ OBLIQUE)}).motions["t2"], far) < 0.5
