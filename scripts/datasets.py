@@ -71,7 +71,7 @@ def _items(cases: list[Case], brain_mask: str | None) -> list[Item]:
     if brain_mask:
         if len(cases) > 1:
             raise GliofuseError(f"{brain_mask}: is one brain's mask, but {len(cases)} cases were found. Give one case.")
-        require_file(mask := Path(brain_mask).expanduser().absolute())
+        require_file(mask := absolute(brain_mask))
         cases = [replace(case, brain_mask=mask) for case in cases]
     return [{"id": case.id, "case": case} for case in cases]
 

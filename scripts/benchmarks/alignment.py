@@ -32,8 +32,6 @@ class Recovery(NamedTuple):
     error_from_rest_mm: float
     unmoved_dice: float
     moved_dice: float
-    is_doubted: bool = False
-    """Whether gliofuse warned of an uncertain registration."""
 
 
 def recoveries(data: Path, count: int = 5) -> Iterator[Recovery]:
@@ -52,8 +50,8 @@ def rows(data: Path) -> Iterator[list[str]]:
     found = []
     for recovery in recoveries(data):
         found.append(recovery)
-        yield _row(recovery.case + " (warned)" * recovery.is_doubted, recovery[1:6])
-    yield _row("Mean", np.mean([recovery[1:6] for recovery in found], axis=0))
+        yield _row(recovery.case, recovery[1:])
+    yield _row("Mean", np.mean([recovery[1:] for recovery in found], axis=0))
 
 
 def _row(name: str, figures: Sequence[float]) -> list[str]:
@@ -83,8 +81,7 @@ def _recovery(case: Case, seed: int, scratch: Path) -> Recovery:
     errors = [_distances(brain, left[name], np.eye(4)) for name in left]
     from_rest = max(_distances(brain, left[name], at_rest[name]).mean() for name in left)
     mean, largest = max(each.mean() for each in errors), max(each.max() for each in errors)
-    is_doubted = any("registration" in warning for warning in result["warnings"])
-    return Recovery(case.id, mean, largest, from_rest, dice["unmoved"], dice["moved"], is_doubted)
+    return Recovery(case.id, mean, largest, from_rest, dice["unmoved"], dice["moved"])
 
 
 def _distances(points: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:

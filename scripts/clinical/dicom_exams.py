@@ -8,8 +8,9 @@ from ..brats import SEQUENCES
 from ..cases import Case, Findings, Problem
 from ..cases.case import safe_id
 from ..cases.survey import Survey
-from ..cases.walk import absolute, walk
+from ..cases.walk import walk
 from ..errors import GliofuseError
+from ..paths import absolute
 from .dicom_files import DicomFile, looks_like_dicom, read_dicom_file
 from .extras import require_package
 from .privacy import scrubbed
