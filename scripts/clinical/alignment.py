@@ -56,7 +56,7 @@ class Aligner:
         if fault := self._fault(fit, moving):
             raise GliofuseError(
                 f"{source}: registration to {self.source} failed: {fault}. Check that both show the same brain, with "
-                "the right orientation and voxel size. If a viewer shows them aligned as they are, add --register never."
+                "the right orientation and voxel size. If a viewer shows them aligned already, add --register never."
             )
         if fit.sharpness < _GOOD_SHARPNESS:
             self.notes.append(f"{source}: its registration is less certain than usual. Check it in the report.")

@@ -107,7 +107,7 @@ def _read(source: Source, notes: list[str]) -> _Native:
 def _brain_mask(case: Case, scans: dict[str, _Native], heads: list[str], reference: str) -> tuple[Volume, str, str]:
     """The mask, the sequence with which it moves, and its origin in words. The extractor was trained on plain T1."""
     if case.brain_mask:
-        return read_brain_mask(case.brain_mask), reference, f"from {case.brain_mask}"
+        return read_brain_mask(case.brain_mask), reference, f"from {case.brain_mask.name}"
     if name := next((name for name in ("t1", "t1c") if name in heads), None):
         return extract_brain(scans[name].source, scans[name].volume), name, f"found by deepbet in the {name}"
     if reference in heads:

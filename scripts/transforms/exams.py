@@ -10,7 +10,7 @@ from ..cases.grid import GridMismatchError
 from ..cases.skull import NotStrippedError
 from ..clinical import prepare_exam
 from ..clinical.volumes import Volume, box_grid
-from .loading import LoadCased
+from .loading import LoadCased, without_folders
 
 
 class LoadExamd(LoadCased):
@@ -43,7 +43,7 @@ class LoadExamd(LoadCased):
         if self.keep_aligned:
             grid = box_grid(scan.grid, scan.box, 1.0 if "preparation" in loaded else None)
             loaded["aligned"] = {sequence: Volume(image, grid.affine) for sequence, image in scan.images.items()}
-        return {**data, **loaded, "case": case, "warnings": list(scan.notes)}
+        return {**data, **loaded, "case": case, "warnings": [without_folders(note, case) for note in scan.notes]}
 
     def _read(self, case: Case) -> dict[str, Any]:
         is_asked_for = case.brain_mask or self.strip_skull or self.correct_bias or self.register == "always"

@@ -45,7 +45,7 @@ class LoadCased(Transform):
     def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
         case = self.case(data)
         scan = read_scan(case, self.sequences)
-        loaded = {**data, "case": case, "scan": scan, "warnings": [_without_folders(note, case) for note in scan.notes]}
+        loaded = {**data, "case": case, "scan": scan, "warnings": [without_folders(note, case) for note in scan.notes]}
         if self.labelled:
             truth = read_truth(case, scan.grid)
             loaded |= {"label": truth.tissues, "label_facts": label_facts(truth)}
@@ -66,8 +66,10 @@ class ToNetworkGridd(Transform):
         return {**placed, "image": torch.stack(channels), "placement": placement}
 
 
-def _without_folders(note: str, case: Case) -> str:
+def without_folders(note: str, case: Case) -> str:
     """Warnings go into tables and reports, which are passed on, and folders may be named after people."""
+    for source in case.images.values():
+        note = note.replace(str(source), source.title) if source.title else note
     for path in case.files:
         note = note.replace(str(path), path.name)
     return note
