@@ -12,7 +12,7 @@ from typing import Any
 from .brats import SEQUENCES
 from .cases import Case, Source, is_untouched_output
 from .errors import GliofuseError
-from .files import read_json, write_json, write_whole
+from .files import file_digest, read_json, write_json, write_whole
 
 MAPS = ("probabilities", "uncertainty")
 ALIGNED = {f"aligned_{sequence}": sequence for sequence in SEQUENCES}
@@ -69,7 +69,7 @@ class Ledger:
             path = self.path(case.id, kind)
             if not (path.is_symlink() or path.exists()):
                 continue
-            if (path.is_file() and _digest(path) == record.get(SEG)) if kind == SEG else is_untouched_output(path):
+            if (path.is_file() and file_digest(path) == record.get(SEG)) if kind == SEG else is_untouched_output(path):
                 present.append(path)
             elif kind in kinds or kind in MAPS:
                 raise GliofuseError(
@@ -92,7 +92,7 @@ class Ledger:
 
     def complete(self, case_id: str, kinds: list[str], entry: dict[str, Any]) -> None:
         """Record that the case's files of these `kinds` are written."""
-        digests = {kind: _digest(self.path(case_id, kind)) for kind in kinds}
+        digests = {kind: file_digest(self.path(case_id, kind)) for kind in kinds}
         write_json(self._record_path(case_id), {**self._record(case_id), "digests": digests, "entry": entry})
         for kind in kinds:
             self._aside(self.path(case_id, kind)).unlink(missing_ok=True)
@@ -110,7 +110,9 @@ class Ledger:
     def _is_current(self, case_id: str, record: dict[str, Any], kind: str) -> bool:
         path = self.path(case_id, kind)
         return (
-            record["method"] == self.method and path.is_file() and record.get("digests", {}).get(kind) == _digest(path)
+            record["method"] == self.method
+            and path.is_file()
+            and record.get("digests", {}).get(kind) == file_digest(path)
         )
 
     def _records_with_masks(self, leave_out: set[str] | frozenset[str] = frozenset()) -> dict[str, dict[str, Any]]:
@@ -130,10 +132,5 @@ class Ledger:
 
 def _source_digest(source: Source) -> str:
     if source.slices:
-        return hashlib.sha256("".join(map(_digest, source.slices)).encode()).hexdigest()
-    return _digest(source.path)
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.sha256("".join(map(file_digest, source.slices)).encode()).hexdigest()
+    return file_digest(source.path)

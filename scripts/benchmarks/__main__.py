@@ -49,15 +49,7 @@ def main() -> None:
         from . import alignment, networks
 
         if "alignment" in parts and options.data:
-            columns = [
-                "Case",
-                "Mean error",
-                "Largest error",
-                "Mean error from rest",
-                "Dice at rest",
-                "Dice after motion",
-            ]
-            print_table(columns, alignment.rows(options.data))
+            print_table(alignment.COLUMNS, alignment.rows(options.data))
         elif "alignment" in parts:
             print("The alignment is skipped: it needs a folder of real labelled cases.")
         if "training" in parts:

@@ -18,6 +18,8 @@ from ..clinical.volumes import Volume, read_source
 from ..metrics import dice_scores
 from .scanner import write_exam
 
+COLUMNS = ("Case", "Mean error", "Largest error", "Mean error from rest", "Dice at rest", "Dice after motion")
+
 
 class Recovery(NamedTuple):
     """One case's result. The errors are the mean and the largest over the brain, in its worst sequence.

@@ -19,8 +19,7 @@ from .entries import EntryCollector
 
 
 class SaveMasks(EntryCollector):
-    """Writes each case's mask and, on request, its maps and aligned sequences; for DICOM a SEG; then
-    volumes.csv and the report.
+    """Writes each case's mask, the other files asked for and, for DICOM, a SEG; then volumes.csv and the report.
 
     Args:
         method: the settings, beside the weights and the scheme, on which a mask depends.
