@@ -108,12 +108,8 @@ class Ledger:
         return [records[case_id]["entry"] for case_id in current], sorted(records.keys() - current)
 
     def _is_current(self, case_id: str, record: dict[str, Any], kind: str) -> bool:
-        path = self.path(case_id, kind)
-        return (
-            record["method"] == self.method
-            and path.is_file()
-            and record.get("digests", {}).get(kind) == file_digest(path)
-        )
+        path, digest = self.path(case_id, kind), record.get("digests", {}).get(kind)
+        return record["method"] == self.method and path.is_file() and file_digest(path) == digest
 
     def _records_with_masks(self, leave_out: set[str] | frozenset[str] = frozenset()) -> dict[str, dict[str, Any]]:
         ids = sorted(path.stem for path in (self.folder / ".gliofuse").glob("*.json"))
