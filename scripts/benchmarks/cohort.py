@@ -1,5 +1,6 @@
 """Whether memory and the time for a case stay flat as the cohort grows. It needs Linux, and takes a while."""
 
+import csv
 import subprocess
 import sys
 import time
@@ -20,14 +21,16 @@ def rows(cases: list[Path], device: str, scratch: Path) -> Iterator[list[str]]:
     for size in SIZES:
         data = _linked(cases, size, scratch / f"cohort{size}")
         # About ten validation cases at either size leave caching as the only work that grows with the cohort.
-        training = ["--epochs", 3, "--steps_per_epoch", 50, "--folds", size // 10, "--cache_dir", scratch / "cache"]
+        training = ["--epochs", 4, "--folds", size // 10, "--cache_dir", scratch / "cache"]
         for job, options in {"segment": [], "train": training}.items():
             out = scratch / f"{job}{size}"
             cost = _private_cost(job, data, "-o", out, "--device", device, *options)
             seconds, pace = cost.seconds, ""
             if job == "train":
-                stepping = 60 * float((out / "history.csv").read_text().splitlines()[-1].split(",")[2])
-                seconds, pace = seconds - stepping, f", then {stepping / 150:.3f} s a step"
+                with (out / "history.csv").open() as file:
+                    last = list(csv.DictReader(file))[-1]
+                stepping = 60 * float(last["minutes"])
+                seconds, pace = seconds - stepping, f", then {stepping / int(last['step']):.3f} s a step"
             yield [f"`gliofuse {job}`", str(size), f"{seconds / size:.2f} s a case{pace}", f"{cost.gigabytes:.2f} GB"]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import count
+from threading import Thread
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -59,7 +60,11 @@ class Batches(Dataset):
         loader = DataLoader(
             self, None, sampler=count(step), num_workers=self.workers, pin_memory=self.on_gpu, collate_fn=list
         )
-        return iter(loader)
+        for number, batches in enumerate(loader, step):
+            epoch, step_in_epoch = divmod(number, self.steps_per_epoch)
+            if step_in_epoch == 0 and len(coming := self._pool(epoch + 1)) < len(self.dataset):
+                Thread(target=self.dataset.read_ahead, args=(coming,), daemon=True).start()
+            yield batches
 
     def __getitem__(self, step: int) -> list[Batch]:
         parts = self.recipe["accumulation"] * self._processes
@@ -93,13 +98,16 @@ class Batches(Dataset):
 
     def _cases(self, epoch: int, draws: range) -> list[Item]:
         """An epoch deals its cases out again and again, shuffled each time."""
-        pool = np.random.default_rng([self.recipe["seed"], epoch]).permutation(len(self.dataset))
-        pool = pool[:CASES_PER_EPOCH] if self.recipe["steps_per_epoch"] else pool
+        pool = self._pool(epoch)
         deals = {
             deal: np.random.default_rng([self.recipe["seed"], epoch, deal, 1]).permutation(pool)
             for deal in {draw // len(pool) for draw in draws}
         }
         return [self._opened(int(deals[draw // len(pool)][draw % len(pool)])) for draw in draws]
+
+    def _pool(self, epoch: int) -> np.ndarray:
+        order = np.random.default_rng([self.recipe["seed"], epoch]).permutation(len(self.dataset))
+        return order[:CASES_PER_EPOCH] if self.recipe["steps_per_epoch"] else order
 
     def _opened(self, index: int) -> Item:
         if index not in self._open_cases:
