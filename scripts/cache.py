@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -54,13 +54,6 @@ class CachedCases(Dataset):
                 # This finds the others' work, or repeats it where nodes have no disk in common.
                 outcomes = list(pool.map(self._filled, indices))
         return outcomes
-
-    def read_ahead(self, indices: Iterable[int]) -> None:
-        """Bring these cases into the page cache, so that cutting crops from them need not wait for the disk."""
-        for index in indices:
-            with contextlib.suppress(OSError), self._entries[index][1].open("rb") as file:
-                while file.read(2**20):
-                    pass
 
     def _transform(self, index: int) -> Item:
         case_id, path = self._entries[index]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import count
-from threading import Thread
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from ..datasets import Item
 from ..transforms import Augmentation
 from .crops import sample_crop
 
-CASES_PER_EPOCH = 128
+CASES_PER_EPOCH = 64
 """An epoch of a set length draws on this many cases, so that they stay in the page cache however large the cohort."""
 
 
@@ -60,11 +59,7 @@ class Batches(Dataset):
         loader = DataLoader(
             self, None, sampler=count(step), num_workers=self.workers, pin_memory=self.on_gpu, collate_fn=list
         )
-        for number, batches in enumerate(loader, step):
-            epoch, step_in_epoch = divmod(number, self.steps_per_epoch)
-            if step_in_epoch == 0 and len(coming := self._pool(epoch + 1)) < len(self.dataset):
-                Thread(target=self.dataset.read_ahead, args=(coming,), daemon=True).start()
-            yield batches
+        return iter(loader)
 
     def __getitem__(self, step: int) -> list[Batch]:
         parts = self.recipe["accumulation"] * self._processes
@@ -98,16 +93,13 @@ class Batches(Dataset):
 
     def _cases(self, epoch: int, draws: range) -> list[Item]:
         """An epoch deals its cases out again and again, shuffled each time."""
-        pool = self._pool(epoch)
+        pool = np.random.default_rng([self.recipe["seed"], epoch]).permutation(len(self.dataset))
+        pool = pool[:CASES_PER_EPOCH] if self.recipe["steps_per_epoch"] else pool
         deals = {
             deal: np.random.default_rng([self.recipe["seed"], epoch, deal, 1]).permutation(pool)
             for deal in {draw // len(pool) for draw in draws}
         }
         return [self._opened(int(deals[draw // len(pool)][draw % len(pool)])) for draw in draws]
-
-    def _pool(self, epoch: int) -> np.ndarray:
-        order = np.random.default_rng([self.recipe["seed"], epoch]).permutation(len(self.dataset))
-        return order[:CASES_PER_EPOCH] if self.recipe["steps_per_epoch"] else order
 
     def _opened(self, index: int) -> Item:
         if index not in self._open_cases:

@@ -89,14 +89,13 @@ def test_a_resumed_training_equals_an_uninterrupted_one(phantoms, short, steps, 
 
 
 def test_an_epoch_keeps_to_its_share_of_a_large_cohort(phantoms, short, steps, monkeypatch, tmp_path):
-    read_ahead, drawn = [], []
+    drawn = []
     monkeypatch.setattr("gliofuse.training.batches.CASES_PER_EPOCH", 2)
-    monkeypatch.setattr("gliofuse.cache.CachedCases.read_ahead", lambda self, indices: read_ahead.append(indices))
     steps.at = dict.fromkeys(range(1, 13), lambda batches: drawn.append(set(batches[0].cases)))
     gliofuse.train(phantoms, tmp_path, **short, folds=1)
     epochs = [set.union(*drawn[first : first + 4]) for first in (0, 4, 8)]
     assert [len(cases) for cases in epochs] == [2, 2, 2]
-    assert epochs[1:] == [{f"p{index}" for index in indices} for indices in read_ahead[:2]]
+    assert len(set.union(*epochs)) > 2
 
 
 def test_the_best_weights_outlive_a_worse_epoch(phantoms, short, monkeypatch, tmp_path):
