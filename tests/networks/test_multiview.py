@@ -28,7 +28,7 @@ def test_the_encoder_is_the_papers_table_1():
 
 @pytest.mark.parametrize(("backbone", "stages"), [(FCN, 4), (UNet, 5)])
 def test_every_stage_has_full_size_logits(backbone, stages):
-    logits = backbone(4, 5, **TABLE_1)(torch.randn(2, 4, 48, 32))
+    logits = backbone(Encoder(4, **TABLE_1), 5)(torch.randn(2, 4, 48, 32))
     assert [each.shape for each in logits] == [(2, 5, 48, 32)] * (1 + stages)
 
 

@@ -52,6 +52,7 @@ class Encoder(nn.Module):
         self, inputs: int, widths: Sequence[int], depths: Sequence[int], dropout: float, supplementary: bool
     ) -> None:
         super().__init__()
+        self.widths = list(widths)
         inner = widths[0]
         arriving = [inner // 2, *widths[:-1]]
         self.entries = nn.ModuleList([InitialLayer(inputs, arriving[0])])

@@ -10,6 +10,7 @@ from ...brats import FRAME, SEQUENCES, VIEW_AXES
 from ...fusion import view_weights, vote, weighted_average
 from ..contract import SegmentationNetwork
 from .branch import Branch
+from .encoder import Encoder
 from .lean import LeanUNet
 from .paper import FCN, UNet
 
@@ -46,8 +47,10 @@ class MultiViewNetwork(SegmentationNetwork):
         self.checkpointing = checkpointing
 
         def make_backbone() -> nn.Module:
-            shape = (len(sequences) * (2 * context_slices + 1), classes, widths, depths, float(dropout))
-            return LeanUNet(*shape) if backbone == "lean" else PAPER_BACKBONES[backbone](*shape, supplementary)
+            inputs = len(sequences) * (2 * context_slices + 1)
+            if backbone == "lean":
+                return LeanUNet(inputs, classes, widths, depths, float(dropout))
+            return PAPER_BACKBONES[backbone](Encoder(inputs, widths, depths, float(dropout), supplementary), classes)
 
         self.branches = nn.ModuleList(
             Branch(make_backbone(), context_slices, stride=2 ** len(widths))

@@ -29,18 +29,10 @@ class LogitLayers(nn.Module):
 class FCN(nn.Module):
     """Logits straight from the encoder's stages."""
 
-    def __init__(
-        self,
-        inputs: int,
-        classes: int,
-        widths: Sequence[int],
-        depths: Sequence[int],
-        dropout: float,
-        supplementary: bool,
-    ) -> None:
+    def __init__(self, encoder: Encoder, classes: int) -> None:
         super().__init__()
-        self.encoder = Encoder(inputs, widths, depths, dropout, supplementary)
-        self.logits = LogitLayers(widths, classes)
+        self.encoder = encoder
+        self.logits = LogitLayers(encoder.widths, classes)
 
     def forward(self, slices: Tensor) -> list[Tensor]:
         return self.logits(self.encoder(slices), list(slices.shape[2:]))
@@ -49,17 +41,10 @@ class FCN(nn.Module):
 class UNet(nn.Module):
     """Logits from the deepest map and from each step of a transposed-convolution decoder, up to full size."""
 
-    def __init__(
-        self,
-        inputs: int,
-        classes: int,
-        widths: Sequence[int],
-        depths: Sequence[int],
-        dropout: float,
-        supplementary: bool,
-    ) -> None:
+    def __init__(self, encoder: Encoder, classes: int) -> None:
         super().__init__()
-        self.encoder = Encoder(inputs, widths, depths, dropout, supplementary)
+        self.encoder = encoder
+        widths = encoder.widths
         skips = widths[-2::-1]
         decoded = [widths[-1], *(2 * skip for skip in skips), widths[0] // 2]
         self.upconvs = nn.ModuleList(
