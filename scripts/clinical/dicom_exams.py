@@ -11,11 +11,16 @@ from ..cases.survey import Survey
 from ..cases.walk import walk
 from ..errors import GliofuseError
 from ..paths import absolute
-from .dicom_files import DicomFile, looks_like_dicom, read_dicom_file
+from .dicom_files import DicomSlice, looks_like_dicom, read_slices
 from .extras import require_package
-from .privacy import scrubbed
+from .privacy import identifies, scrubbed
 from .recognition import FEWEST_SLICES, choose_series
 from .series import common_folder, stack
+
+_NAMED_AFTER_PATIENT = (
+    "Warning: an exam's folder is named with its patient's name, id or birth date, and the masks, tables and report "
+    "take that name. Unless it is a pseudonym, rename the folder and segment it anew before you pass them on."
+)
 
 
 class DicomFinder:
@@ -53,59 +58,65 @@ class DicomFinder:
         for sequence in self.sequences:
             folder = absolute(folders[sequence])
             paths = [path for path in walk(folder).others if looks_like_dicom(path)]
-            files, damaged = _read(folder, paths)
-            _require_undamaged(damaged, files)
-            series = [each for each in stack(files) if len(each.files) * each.first.frames >= FEWEST_SLICES]
+            slices, damaged = _read(folder, paths)
+            _require_undamaged(damaged, slices)
+            series = [each for each in stack(_only_mr(slices)) if len(each.slices) >= FEWEST_SLICES]
             if len(series) != 1:
                 raise GliofuseError(
-                    f"{folder}: holds {len(series)} DICOM series of {FEWEST_SLICES} slices or more, but the "
+                    f"{folder}: holds {len(series)} MR series of {FEWEST_SLICES} slices or more, but the "
                     f"{sequence} must be one. Give the exam's folder instead, and name its series with --series."
                 )
             chosen[sequence] = series[0]
-        files = [file for series in chosen.values() for file in series.files]
-        _require_one_patient(common_folder(files), files)
-        return Case(safe_id(common_folder(files).name), {name: each.as_source() for name, each in chosen.items()})
+        slices = [each for series in chosen.values() for each in series.slices]
+        _require_one_patient(common_folder(slices), slices)
+        return Case(safe_id(common_folder(slices).name), {name: each.as_source() for name, each in chosen.items()})
 
     def _add_exams(self, findings: Findings, root: Path, paths: list[Path], occupied: set[Path]) -> None:
-        files, damaged = _read(root, paths)
-        exams = _by_folder([file for file in files if file.modality == "MR"], root, occupied)
+        slices, damaged = _read(root, paths)
+        exams = _by_folder(_only_mr(slices), root, occupied)
         for folder, members in exams.items():
             try:
                 _require_undamaged([path for path in damaged if folder in path.parents], members)
                 findings.cases.append(self._case(folder, members))
             except GliofuseError as error:
                 findings.problems.append(Problem(safe_id(folder.name), str(error)))
+        if any(identifies(folder.name, members[0].identity) for folder, members in exams.items()):
+            findings.notes.append(_NAMED_AFTER_PATIENT)
         _require_undamaged([path for path in damaged if exams.keys().isdisjoint(path.parents)], [])
-        if others := {file.modality or "unknown" for file in files} - {"MR"}:
+        if others := {each.modality or "unknown" for each in slices} - {"MR"}:
             findings.notes.append(f"Passed over in {root}: DICOM files that are no MR ({', '.join(sorted(others))}).")
 
-    def _case(self, folder: Path, files: list[DicomFile]) -> Case:
-        _require_one_patient(folder, files)
-        if (studies := len({file.study_uid for file in files})) > 1:
+    def _case(self, folder: Path, slices: list[DicomSlice]) -> Case:
+        _require_one_patient(folder, slices)
+        if (studies := len({each.study_uid for each in slices})) > 1:
             raise GliofuseError(
                 f"{folder}: holds the series of {studies} studies, but an exam is one. Give each study a folder of its "
                 "own. If the series do belong together, give their folders with --t1, --t1c, --t2 and --flair."
             )
-        chosen = choose_series(str(folder), stack(files), self.sequences, self.named)
+        chosen = choose_series(str(folder), stack(slices), self.sequences, self.named)
         return Case(safe_id(folder.name), {sequence: series.as_source() for sequence, series in chosen.items()})
 
 
-def _read(folder: Path, paths: list[Path]) -> tuple[list[DicomFile], list[Path]]:
-    """The headers of `paths`, and the paths that have none."""
+def _read(folder: Path, paths: list[Path]) -> tuple[list[DicomSlice], list[Path]]:
+    """The slices in `paths`, and the paths that are damaged."""
     for package in ("pydicom", "SimpleITK"):
         require_package(package, f"{folder}: reading DICOM", "convert the exam to NIfTI with dcm2niix")
-    headers = {path: read_dicom_file(path) for path in paths}
-    return [file for file in headers.values() if file], [path for path, file in headers.items() if not file]
+    found = {path: read_slices(path) for path in paths}
+    return [each for inside in found.values() for each in inside or ()], [path for path in paths if found[path] is None]
 
 
-def _by_folder(files: list[DicomFile], root: Path, occupied: set[Path]) -> dict[Path, list[DicomFile]]:
+def _only_mr(slices: list[DicomSlice]) -> list[DicomSlice]:
+    return [each for each in slices if each.modality == "MR"]
+
+
+def _by_folder(slices: list[DicomSlice], root: Path, occupied: set[Path]) -> dict[Path, list[DicomSlice]]:
     """Studies that share a folder come out together. Each gets the highest folder up to `root` with no other case."""
-    studies: dict[str, list[DicomFile]] = defaultdict(list)
-    for file in files:
-        studies[file.study_uid].append(file)
+    studies: dict[str, list[DicomSlice]] = defaultdict(list)
+    for each in slices:
+        studies[each.study_uid].append(each)
     homes = {uid: common_folder(members) for uid, members in studies.items()}
     all_homes = set(homes.values())
-    exams: dict[Path, list[DicomFile]] = defaultdict(list)
+    exams: dict[Path, list[DicomSlice]] = defaultdict(list)
     for uid, home in homes.items():
         exams[next(each for each in (*reversed(home.parents), home) if each in all_homes)] += studies[uid]
 
@@ -118,9 +129,9 @@ def _by_folder(files: list[DicomFile], root: Path, occupied: set[Path]) -> dict[
     return {highest(home): members for home, members in exams.items()}
 
 
-def _require_one_patient(folder: Path, files: list[DicomFile]) -> None:
+def _require_one_patient(folder: Path, slices: list[DicomSlice]) -> None:
     for meaning, values in zip(
-        ("id", "name", "birth date"), zip(*(f.identity for f in files), strict=True), strict=True
+        ("id", "name", "birth date"), zip(*(f.identity for f in slices), strict=True), strict=True
     ):
         if (count := len({value.casefold() for value in values if value})) > 1:
             raise GliofuseError(
@@ -129,7 +140,7 @@ def _require_one_patient(folder: Path, files: list[DicomFile]) -> None:
             )
 
 
-def _require_undamaged(damaged: list[Path], neighbours: list[DicomFile]) -> None:
+def _require_undamaged(damaged: list[Path], neighbours: list[DicomSlice]) -> None:
     """Some scanners name files after the patient, so a name is shown only where it can be scrubbed."""
     if damaged:
         name = scrubbed(damaged[0].name, neighbours[0].identity) if neighbours else "a file"

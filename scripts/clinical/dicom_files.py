@@ -1,9 +1,11 @@
-"""What one DICOM file's header says."""
+"""What a DICOM file's header says of its slices: one in classic DICOM, and many in enhanced DICOM."""
 
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from .privacy import IDENTITY_TAGS, discreetly
 
@@ -13,10 +15,13 @@ _NO_AGENT = ("", "no", "none", "n", "0")
 
 
 @dataclass(frozen=True)
-class DicomFile:
+class DicomSlice:
     """Lengths are in mm, times in ms, and places in DICOM's LPS. A number that the file lacks is NaN."""
 
     path: Path
+    frame: int
+    """Its index among the `frames` of its file."""
+    frames: int
     identity: tuple[str, ...] = field(repr=False)
     study_uid: str
     series_uid: str
@@ -32,7 +37,10 @@ class DicomFile:
     repetition_time: float
     echo_time: float
     inversion_time: float
-    frames: int
+    started: str = field(repr=False)
+    """The series' date and time, in an order that sorts; or empty."""
+    rescale: tuple[float, float]
+    """Slope and intercept."""
     size: tuple[float, float]
     """Columns and rows."""
     pixel_spacing: tuple[float, ...]
@@ -41,6 +49,11 @@ class DicomFile:
     position: tuple[float, ...]
     orientation: tuple[float, ...]
     """The direction in which the column index grows, then that of the row index."""
+
+    @property
+    def normal(self) -> np.ndarray:
+        """The direction in which slices are stacked."""
+        return np.cross(self.orientation[:3], self.orientation[3:])
 
 
 def looks_like_dicom(path: Path) -> bool:
@@ -56,56 +69,86 @@ def looks_like_dicom(path: Path) -> bool:
         return False
 
 
-def read_dicom_file(path: Path) -> DicomFile | None:
-    """The file's header, or None if it is damaged."""
+def read_slices(path: Path) -> list[DicomSlice] | None:
+    """The file's slices; none if it is no image, as a scanner's index or raw data; and None if it is damaged."""
     with discreetly():
         import pydicom
 
         try:
-            return _described(path, pydicom.dcmread(path, stop_before_pixels=True, force=True))
+            file = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+            if "Rows" not in file:
+                kind = file.get("SOPClassUID") or file.file_meta.MediaStorageSOPClassUID
+                return None if "Image Storage" in kind.name else []
+            return [_described(path, frame, tags) for frame, tags in enumerate(_tags_by_frame(file))]
         except Exception:  # pydicom raises many kinds, and their messages may quote the patient's tags.
             return None
 
 
-def _described(path: Path, tags: Any) -> DicomFile:
+def _tags_by_frame(file: Any) -> list[list[Any]]:
+    """For each frame, the data sets that describe it, with the most specific first."""
+    if file.get("Modality") != "MR" or "PerFrameFunctionalGroupsSequence" not in file:
+        return [[file]]
+
+    def items(groups: Any) -> list[Any]:
+        public = (groups[tag] for tag in sorted(groups.keys()) if not tag.is_private)
+        return [item for group in public if group.VR == "SQ" for item in group.value]
+
+    shared = [item for groups in file.get("SharedFunctionalGroupsSequence", ()) for item in items(groups)]
+    return [[*items(groups), *shared, file] for groups in file.PerFrameFunctionalGroupsSequence]
+
+
+def _described(path: Path, frame: int, data_sets: list[Any]) -> DicomSlice:
+    from pydicom.tag import Tag
+
+    file = data_sets[-1]
+
+    def values(*keywords: str) -> list[Any]:
+        """Those of the first keyword that is there. Enhanced DICOM has other names for some."""
+        for element in (each[tag] for tag in map(Tag, keywords) for each in data_sets if tag in each):
+            return list(element.value) if element.VM > 1 else [element.value] * element.VM
+        return []
+
     def text(keyword: str) -> str:
-        return str(tags.get(keyword) or "").strip()
+        return " ".join(map(str, values(keyword))).strip()
 
-    def values(keyword: str) -> list[Any]:
-        count = tags[keyword].VM if keyword in tags else 0
-        return list(tags[keyword].value) if count > 1 else [tags.get(keyword)] * count
-
-    def numbers(keyword: str, count: int) -> tuple[float, ...]:
+    def numbers(count: int, *keywords: str) -> tuple[float, ...]:
         try:
-            found = tuple(map(float, values(keyword)))
+            found = tuple(map(float, values(*keywords)))
         except ValueError:
             found = ()
         return found if len(found) == count else (math.nan,) * count
 
-    def number(keyword: str) -> float:
-        return numbers(keyword, 1)[0]
+    def number(*keywords: str) -> float:
+        return numbers(1, *keywords)[0]
 
-    return DicomFile(
+    slope, intercept = number("RescaleSlope"), number("RescaleIntercept")
+    names_agent = text("ContrastBolusAgent").lower() not in _NO_AGENT
+    return DicomSlice(
         path=path,
+        frame=frame,
+        frames=int(file.get("NumberOfFrames") or 1),
         identity=tuple(text(keyword).rstrip("^") for keyword in IDENTITY_TAGS),
-        study_uid=str(tags.StudyInstanceUID),
-        series_uid=str(tags.SeriesInstanceUID),
-        instance_uid=str(tags.SOPInstanceUID),
+        study_uid=str(file.StudyInstanceUID),
+        series_uid=str(file.SeriesInstanceUID),
+        instance_uid=str(file.SOPInstanceUID),
         series_number=number("SeriesNumber"),
         instance_number=number("InstanceNumber"),
         images_in_acquisition=number("ImagesInAcquisition"),
         modality=text("Modality"),
         description=text("SeriesDescription") or text("ProtocolName"),
-        image_type=tuple(str(value).upper() for value in values("ImageType")),
+        image_type=tuple(
+            str(value).upper() for value in values("FrameType", "ImageType") + values("ComplexImageComponent")
+        ),
         technique=tuple(map(str, values("ScanningSequence"))),
-        has_contrast_agent=text("ContrastBolusAgent").lower() not in _NO_AGENT,
+        has_contrast_agent=names_agent or text("ContrastBolusAgentAdministered") == "YES",
         repetition_time=number("RepetitionTime"),
-        echo_time=number("EchoTime"),
-        inversion_time=number("InversionTime"),
-        frames=int(tags.get("NumberOfFrames") or 1),
+        echo_time=number("EffectiveEchoTime", "EchoTime"),
+        inversion_time=number("InversionTimes", "InversionTime"),
+        started=text("SeriesDate") + text("SeriesTime") if text("SeriesDate") and text("SeriesTime") else "",
+        rescale=(slope if abs(slope) > 0 else 1.0, 0.0 if math.isnan(intercept) else intercept),
         size=(number("Columns"), number("Rows")),
-        pixel_spacing=numbers("PixelSpacing", 2)[::-1],
+        pixel_spacing=numbers(2, "PixelSpacing")[::-1],
         slice_spacing=abs(number("SpacingBetweenSlices")),
-        position=numbers("ImagePositionPatient", 3),
-        orientation=numbers("ImageOrientationPatient", 6),
+        position=numbers(3, "ImagePositionPatient"),
+        orientation=numbers(6, "ImageOrientationPatient"),
     )

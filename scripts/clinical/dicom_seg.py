@@ -1,6 +1,8 @@
 """A tissue map as a DICOM Segmentation of its source series."""
 
 import io
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,8 +11,11 @@ from ..brats import DEFAULT_SCHEME, from_tissues
 from ..cases import Source
 from ..errors import GliofuseError
 from ..version import VERSION
+from .dicom_files import DicomSlice
+from .dicom_pixels import slices_in
 from .extras import require_package
 from .privacy import IDENTITY_TAGS, discreetly, scrubbed
+from .series import in_order
 
 SEGMENTS = (
     ("Necrosis or non-enhancing core", ("6574001", "SCT", "Necrosis"), (56, 76, 31)),
@@ -44,38 +49,27 @@ def encode_seg(source: Source, tissues: np.ndarray) -> bytes:
 
     It belongs to the series' patient and study, and so it names them.
     """
+    stored = [each for path in source.slices for each in slices_in(source, path)]
+    ordered = in_order(stored)
+    places = {(each.path, each.frame): index for index, each in enumerate(ordered)}
+    labels = from_tissues(tissues, DEFAULT_SCHEME).T[[places[each.path, each.frame] for each in stored]]
+    step_mm, content = _step_along_normal(ordered), io.BytesIO()
     with discreetly():
-        import pydicom
-
-        slices = [pydicom.dcmread(path, stop_before_pixels=True, force=True) for path in source.slices]
-        identity = [str(slices[0].get(keyword) or "") for keyword in IDENTITY_TAGS]
-        content = io.BytesIO()
         try:
-            _segmentation(slices, from_tissues(tissues, DEFAULT_SCHEME).T).save_as(content)
+            _segmentation([_referable(path, step_mm) for path in source.slices], labels).save_as(content)
         except Exception as error:  # highdicom raises many kinds, and their messages may quote the patient's tags.
             raise GliofuseError(
-                f"{source}: no DICOM SEG can refer to it ({scrubbed(str(error), identity)}). "
+                f"{source}: no DICOM SEG can refer to it ({scrubbed(str(error), stored[0].identity)}). "
                 f"Export the series with its standard tags, or {_WITHOUT}."
             ) from None
     return content.getvalue()
 
 
-def _segmentation(slices: list[Any], labels: np.ndarray) -> Any:
+def _segmentation(files: list[Any], labels: np.ndarray) -> Any:
     import highdicom as hd
 
-    step_mm = f"{_step_along_normal(slices):.6f}"
-    for tags in slices:
-        if not tags.get("FrameOfReferenceUID"):
-            raise ValueError("it has no FrameOfReferenceUID")
-        for keyword in _MAY_BE_EMPTY:
-            setattr(tags, keyword, tags.get(keyword))
-        if not _is_date(tags.PatientBirthDate):
-            tags.PatientBirthDate = None
-        # Readers rebuild the stack from these, which scanners omit or fill with the gap between slices.
-        tags.SpacingBetweenSlices = step_mm
-        tags.SliceThickness = tags.get("SliceThickness") or step_mm
     return hd.seg.Segmentation(
-        source_images=slices,
+        source_images=files,
         pixel_array=np.ascontiguousarray(labels),
         segmentation_type=hd.seg.SegmentationTypeValues.BINARY,
         segment_descriptions=[_description(number, *segment) for number, segment in enumerate(SEGMENTS, start=1)],
@@ -92,20 +86,40 @@ def _segmentation(slices: list[Any], labels: np.ndarray) -> Any:
     )
 
 
-def _is_date(text: str | None) -> bool:
-    """Anonymisers also leave birth dates such as 00000000."""
-    from pydicom.valuerep import DA
+def _referable(path: Path, step_mm: float) -> Any:
+    """A file's header, mended where scanners and anonymisers leave what highdicom or a viewer would refuse."""
+    import pydicom
+    from highdicom import PatientSexValues
+    from pydicom.valuerep import DA, TM
 
-    try:
-        return bool(DA(text))
-    except ValueError:
-        return False
+    tags = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+    if not tags.get("FrameOfReferenceUID"):
+        raise ValueError("it has no FrameOfReferenceUID")
+    parsers: dict[str, Any] = {"PatientBirthDate": DA, "StudyDate": DA, "StudyTime": TM, "PatientSex": PatientSexValues}
+    for keyword in _MAY_BE_EMPTY:
+        try:
+            parsers.get(keyword, str)(tags.get(keyword))
+            setattr(tags, keyword, tags.get(keyword))
+        except ValueError:
+            setattr(tags, keyword, None)
+    measures = _shared_geometry(tags) if "PerFrameFunctionalGroupsSequence" in tags else tags
+    # Readers rebuild the stack from these, which scanners omit or fill with the gap between slices.
+    measures.SpacingBetweenSlices = f"{step_mm:.6f}"
+    measures.SliceThickness = measures.get("SliceThickness") or measures.SpacingBetweenSlices
+    return tags
 
 
-def _step_along_normal(slices: list[Any]) -> float:
-    normal = np.cross(*np.reshape(np.array(slices[0].ImageOrientationPatient, float), (2, 3)))
-    first, last = (np.array(each.ImagePositionPatient, float) for each in (slices[0], slices[-1]))
-    return float(normal @ (last - first)) / (len(slices) - 1)
+def _shared_geometry(enhanced: Any) -> Any:
+    """The pixel measures, once they and the orientation are where highdicom looks. Philips repeats them by frame."""
+    shared, frames = enhanced.SharedFunctionalGroupsSequence[0], enhanced.PerFrameFunctionalGroupsSequence
+    for keyword in ("PixelMeasuresSequence", "PlaneOrientationSequence"):
+        if keyword in frames[0]:
+            shared[keyword] = frames[0][keyword]
+    return shared.PixelMeasuresSequence[0]
+
+
+def _step_along_normal(slices: Sequence[DicomSlice]) -> float:
+    return float(slices[0].normal @ np.subtract(slices[-1].position, slices[0].position)) / (len(slices) - 1)
 
 
 def _description(number: int, label: str, code: tuple[str, str, str], colour: tuple[int, int, int]) -> Any:

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from string import ascii_lowercase
 
+from ..cases import Source
 from ..errors import GliofuseError
 from ..messages import counted, listed
-from .dicom_files import DicomFile
+from .dicom_files import DicomSlice
+from .dicom_pixels import slices_in
 from .series import Series
 
 FEWEST_SLICES = 10
@@ -21,14 +24,20 @@ _OTHER = _words(
     r"t2 ?star|hemo|perf\w*|pwi|dsc|dce|dyn\w*|asl|bold|fmri|mr[av]|tof|mip|sub|subtr\w*|\w*map|phase|ciss|fiesta|"
     r"stir|dir|[ctl]?spine|cervical|neck|orbits?|iacs?"
 )
-_T1 = _words(r"(?:[se]|[23]d)?t1(?:w|wi|c|ce|gd|pre|post|f?se|tse|flair)?|mp ?rage|f?spgr|bravo")
-_T2 = _words(r"(?:[se]|[23]d)?t2(?:w|wi|f?se|tse)?")
-_FLAIR = _words(r"(?:[se]|[23]d|t2w?)?flair|dark ?fluid|da ?fl")
-_BEFORE_CONTRAST = _words(
-    r"(?:t1)?pre(?:contrast|gad|gd)?|nati[vf]e?|plain|w/?o|without|(?:non?|sans) ?(?:con\w*|gad\w*|gd|ce)"
+_GLUED = r"(?:[se]|[23]d|ax|tra|sag|cor)?"
+_AGENT = r"(?:[ck]ontrast\w*|gad\w*|gd|ce|km|mdc|dotarem|clariscan|prohance|multihance|magnevist|omniscan)"
+_T1 = _words(rf"{_GLUED}t1(?:w|wi|c|ce|gd|pre|post|f?se|tse|flair)?|mp ?rage|f?spgr|bravo")
+_T2 = _words(rf"{_GLUED}t2(?:w|wi|f?se|tse)?")
+_FLAIR = _words(rf"{_GLUED}(?:t2w?)?flair|dark ?fluid|da ?fl")
+_NOT_ABOUT_CONTRAST = _words(
+    r"(?:pre|post) ?(?:op|operative|surg\w*|rt|treat\w*|biopsy|fossa)|pre ?scan|(?:w/?o|without) ?(?:fs|fat ?s\w*)"
 )
-_AFTER_CONTRAST = _words(r"(?:t1)?post(?:contrast|gad|gd)?|t1(?:c|ce|gd)|gd|gad\w*|ce|km|contrast|c ?\+")
-_PLUS_CONTRAST = re.compile(r"\+ ?c(?![a-z])")
+_BEFORE_CONTRAST = _words(
+    r"(?:t1)?pre(?:contrast|gad|gd)?|nati[vf]e?|plain|unenhanced|w/?o|without|"
+    rf"(?:non?|before|ohne|vor|pr[äé]|prae|sans|avant|sin|senza) ?(?:con\w*|{_AGENT})"
+)
+_AFTER_CONTRAST = _words(rf"(?:t1)?post(?:contrast|gad|gd)?|t1(?:c|ce|gd)|{_AGENT}|c ?\+")
+_SURELY_AFTER_CONTRAST = re.compile(r"\+ ?c(?![a-z])|(?<![a-z])post(?![a-z])")
 _OTHER_IMAGE_TYPES = {"LOCALIZER", "DIFFUSION", "ADC", "PERFUSION", "P", "PHASE", "SUB", "MIP", "PROJECTION IMAGE"}
 
 # Times in ms. A time that a file lacks is NaN, so that every comparison with it is false.
@@ -37,7 +46,7 @@ _SHORT_REPETITION, _LONG_REPETITION = 900, 2000
 _FLUID_NULLING_INVERSION = 1500
 
 
-def sequence_of(file: DicomFile) -> str | None:
+def sequence_of(file: DicomSlice) -> str | None:
     """The sequence that a slice's description and timing agree on, or None."""
     text = re.sub(r"[-_.,\s]+", " ", file.description.lower())
     if file.modality != "MR" or _OTHER.search(text) or _OTHER_IMAGE_TYPES & set(file.image_type):
@@ -45,10 +54,12 @@ def sequence_of(file: DicomFile) -> str | None:
     weighting = _weighting(text, file)
     if weighting != "t1":
         return weighting
+    text = _NOT_ABOUT_CONTRAST.sub("", text)
+    surely_after = _SURELY_AFTER_CONTRAST.search(text)
     # Some scanners name the agent in every series of an exam, so the description counts first.
     if _BEFORE_CONTRAST.search(text):
-        return "t1"
-    return "t1c" if _AFTER_CONTRAST.search(text) or _PLUS_CONTRAST.search(text) or file.has_contrast_agent else "t1"
+        return None if surely_after else "t1"
+    return "t1c" if surely_after or _AFTER_CONTRAST.search(text) or file.has_contrast_agent else "t1"
 
 
 def choose_series(
@@ -77,7 +88,17 @@ def choose_series(
     return {sequence: chosen[sequence] for sequence in sequences}
 
 
-def _weighting(text: str, file: DicomFile) -> str | None:
+def late_t1_notes(images: Mapping[str, Source]) -> list[str]:
+    """A warning if the T1 followed the T1c, since descriptions and tags often omit the agent."""
+    if not all(name in images and images[name].slices for name in ("t1", "t1c")):
+        return []
+    t1, t1c = (slices_in(images[name], images[name].slices[0])[0] for name in ("t1", "t1c"))
+    if t1.study_uid != t1c.study_uid or "DERIVED" in t1.image_type or not "" < t1c.started < t1.started:
+        return []
+    return [f"{images['t1']}: was scanned after the T1c, but the T1 must be without contrast. Check both series."]
+
+
+def _weighting(text: str, file: DicomSlice) -> str | None:
     nulls_fluid = file.inversion_time >= _FLUID_NULLING_INVERSION and file.echo_time >= _LONG_ECHO
     if _T1.search(text):  # Also a "T1 FLAIR".
         return None if _T2.search(text) or file.echo_time >= _LONG_ECHO else "t1"
@@ -101,17 +122,19 @@ def _recognised(series: Sequence[Series], sequence: str) -> list[Series]:
 
 
 def _called(series: Sequence[Series], name: str) -> list[Series]:
-    by_label = [each for each in series if each.label == name]
-    return by_label or [each for each in series if each.first.description.casefold() == name.casefold()]
+    """A number or a description also fits a stray image that was split off its series, so whole stacks come first."""
+    by_label = [each for each in series if name in (each.label, each.label.rstrip(ascii_lowercase))]
+    called = by_label or [each for each in series if each.first.description.casefold() == name.casefold()]
+    return [each for each in called if len(each.slices) >= FEWEST_SLICES] or called
 
 
 def _sequence_of_series(series: Series) -> str | None:
-    return sequence_of(series.first) if len(series.files) * series.first.frames >= FEWEST_SLICES else None
+    return sequence_of(series.first) if len(series.slices) >= FEWEST_SLICES else None
 
 
 def _summary(series: Series) -> str:
     first, sequence = series.first, _sequence_of_series(series)
     times = {"TR": first.repetition_time, "TE": first.echo_time, "TI": first.inversion_time}
-    facts = [counted(len(series.files) * first.frames, "slice"), *(f"{n} {ms:g}" for n, ms in times.items() if ms > 0)]
+    facts = [counted(len(series.slices), "slice"), *(f"{n} {ms:g}" for n, ms in times.items() if ms > 0)]
     facts += ["contrast agent"] * first.has_contrast_agent + [f"looks like a {sequence}"] * bool(sequence)
     return f"{series.title}: {', '.join(facts)}"

@@ -1,4 +1,4 @@
-"""Stacking DICOM files into series, and finding where a series' voxels lie."""
+"""Stacking DICOM slices into series, and finding where a series' voxels lie."""
 
 import math
 import os
@@ -13,7 +13,7 @@ from nibabel.affines import from_matvec
 from ..cases import Grid, Source
 from ..cases.grid import require_sane_grid
 from ..errors import GliofuseError
-from .dicom_files import DicomFile
+from .dicom_files import DicomSlice
 from .privacy import scrubbed
 
 _LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -26,17 +26,17 @@ _EXPORT_AGAIN = "Export the whole series again."
 class Series:
     """Parallel slices of one contrast. `label` is the series' number, with a letter where that is not unique.
 
-    `siblings` counts the files of the whole DICOM series, which may also hold another echo or a localiser.
+    `siblings` counts the slices of the whole DICOM series, which may also hold another echo or a localiser.
     """
 
     label: str
-    files: tuple[DicomFile, ...]
+    slices: tuple[DicomSlice, ...]
     siblings: int
 
     @property
-    def first(self) -> DicomFile:
-        """The file that speaks for all."""
-        return self.files[0]
+    def first(self) -> DicomSlice:
+        """The slice that speaks for all."""
+        return self.slices[0]
 
     @property
     def title(self) -> str:
@@ -45,45 +45,52 @@ class Series:
 
     def as_source(self) -> Source:
         """The series as a case's sequence, with its slices in order. One that is no whole volume is refused."""
-        if self.first.frames > 1 or "MOSAIC" in self.first.image_type:
+        taken = Counter(each.path for each in self.slices)
+        if "MOSAIC" in self.first.image_type or any(taken[each.path] != each.frames for each in self.slices):
             raise GliofuseError(
-                f"{self._source()}: has many slices in one file (enhanced or mosaic DICOM), but one file a slice is "
-                "needed. Export it as classic DICOM, or convert the exam to NIfTI with dcm2niix."
+                f"{self._source()}: its file holds a mosaic, several echoes or frames without a place, but a plain "
+                "stack of slices is needed. Export it as classic DICOM, or convert the exam to NIfTI with dcm2niix."
             )
         if self.first.images_in_acquisition > self.siblings:
             raise GliofuseError(
-                f"{self._source()}: slices are missing: there are {self.siblings} files, but their headers announce "
+                f"{self._source()}: slices are missing: there are {self.siblings}, but their headers announce "
                 f"{self.first.images_in_acquisition:.0f}. {_EXPORT_AGAIN}"
             )
-        normal = np.cross(self.first.orientation[:3], self.first.orientation[3:])
-        ordered = sorted(self.files, key=lambda file: float(normal @ file.position))
+        ordered = in_order(self.slices)
         grid_of(self._source(), ordered)
         return self._source(ordered)
 
-    def _source(self, ordered: Sequence[DicomFile] = ()) -> Source:
-        return Source(common_folder(self.files), slices=tuple(file.path for file in ordered), title=self.title)
+    def _source(self, ordered: Sequence[DicomSlice] = ()) -> Source:
+        files = tuple(dict.fromkeys(each.path for each in ordered))
+        return Source(common_folder(self.slices), slices=files, title=self.title)
 
 
-def common_folder(files: Iterable[DicomFile]) -> Path:
-    """The deepest folder that holds all of `files`."""
-    return Path(os.path.commonpath({file.path.parent for file in files}))
+def in_order(slices: Sequence[DicomSlice]) -> list[DicomSlice]:
+    """Parallel slices, along their normal."""
+    normal = slices[0].normal
+    return sorted(slices, key=lambda each: float(normal @ each.position))
 
 
-def stack(files: Iterable[DicomFile]) -> list[Series]:
-    """The series among one exam's files, by number. A second copy of a file is left out."""
-    distinct = {(file.series_uid, file.instance_uid, repr(file.position)): file for file in files}.values()
-    stacks: dict[str, list[list[DicomFile]]] = defaultdict(list)
-    for file in distinct:
-        candidates = stacks[file.series_uid]
-        if alike := next((each for each in candidates if _belong_together(each[0], file)), None):
-            alike.append(file)
+def common_folder(slices: Iterable[DicomSlice]) -> Path:
+    """The deepest folder that holds all of `slices`."""
+    return Path(os.path.commonpath({each.path.parent for each in slices}))
+
+
+def stack(slices: Iterable[DicomSlice]) -> list[Series]:
+    """The series among one exam's slices, by number. A second copy of a file is left out."""
+    distinct = {(each.series_uid, each.instance_uid, each.frame, repr(each.position)): each for each in slices}.values()
+    stacks: dict[str, list[list[DicomSlice]]] = defaultdict(list)
+    for one in distinct:
+        candidates = stacks[one.series_uid]
+        if alike := next((each for each in candidates if _belong_together(each[0], one)), None):
+            alike.append(one)
         else:
-            candidates.append([file])
+            candidates.append([one])
 
-    by_number: dict[int, list[list[DicomFile]]] = defaultdict(list)
+    by_number: dict[int, list[list[DicomSlice]]] = defaultdict(list)
     for each in (each for candidates in stacks.values() for each in candidates):
         by_number[0 if math.isnan(each[0].series_number) else int(each[0].series_number)].append(each)
-    sizes = Counter(file.series_uid for file in distinct)
+    sizes = Counter(each.series_uid for each in distinct)
     return [
         Series(f"{number}{_letters(index) if len(rivals) > 1 else ''}", tuple(each), sizes[each[0].series_uid])
         for number, rivals in sorted(by_number.items())
@@ -91,9 +98,9 @@ def stack(files: Iterable[DicomFile]) -> list[Series]:
     ]
 
 
-def grid_of(source: Source, slices: Sequence[DicomFile]) -> Grid:
+def grid_of(source: Source, slices: Sequence[DicomSlice]) -> Grid:
     """The (columns, rows, slices) grid of slices in order along their normal, which must be evenly spaced."""
-    first, positions = slices[0], np.array([file.position for file in slices])
+    first, positions = slices[0], np.array([each.position for each in slices])
     if (
         len(slices) < 2
         or not np.isfinite([*positions.flat, *first.orientation, *first.pixel_spacing, *first.size]).all()
@@ -131,8 +138,8 @@ def _require_even_steps(source: Source, positions: np.ndarray, announced_step: f
         )
 
 
-def _belong_together(a: DicomFile, b: DicomFile) -> bool:
-    shapes = [(*file.size, *file.pixel_spacing, *file.orientation) for file in (a, b)]
+def _belong_together(a: DicomSlice, b: DicomSlice) -> bool:
+    shapes = [(*each.size, *each.pixel_spacing, *each.orientation) for each in (a, b)]
     return (
         a.image_type == b.image_type
         and bool(np.isclose(a.echo_time, b.echo_time, rtol=0.1, equal_nan=True))

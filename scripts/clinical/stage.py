@@ -19,6 +19,7 @@ from .bias import without_bias
 from .brain import GIVE_A_MASK, cut_off_notes, extract_brain, is_head, read_brain_mask
 from .extras import require_package
 from .planes import planes_to_check
+from .recognition import late_t1_notes
 from .registration import centre_of, rough_motion, size_of
 from .volumes import UNMOVED, Volume, box_grid, read_source
 
@@ -59,7 +60,7 @@ def prepare_exam(
     """
     require_package("SimpleITK", f"{case.id}: aligning or stripping its sequences", "do that with other tools first")
     reference = "t1c" if "t1c" in case.images else sequences[0]
-    notes: list[str] = []
+    notes = late_t1_notes(case.images)
     scans = {name: _read(case.images[name], notes) for name in dict.fromkeys([reference, *sequences])}
     require_distinct({n: scan.source for n, scan in scans.items()}, {n: s.volume.voxels for n, s in scans.items()})
     fixed = scans[reference]

@@ -1,7 +1,6 @@
 """Volumes in world space: reading one from any source, and resampling it with ITK."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,7 @@ from ..boxes import Box
 from ..cases import Grid, Source
 from ..cases.formats import read_header, read_voxels
 from ..cases.scan import require_volume
-from ..errors import GliofuseError
-from .dicom_files import DicomFile, read_dicom_file
-from .privacy import discreetly
-from .series import grid_of
+from .dicom_pixels import read_series
 
 UNMOVED = np.eye(4)
 
@@ -76,53 +72,12 @@ def box_grid(grid: Grid, box: Box, spacing_mm: float | None = None) -> Grid:
 
 def read_source(source: Source) -> tuple[Grid, np.ndarray, list[str]]:
     """The grid of a file or a DICOM series, its (X, Y, Z) values, and warnings."""
-    if not source.slices:
-        header = read_header(source.path)
-        require_volume(source, header)
-        voxels = read_voxels(source.path, header)[..., source.channel or 0]
-        return header.grid, voxels, [f"{source.path}: {header.doubt}."] if header.doubt else []
-    files = [_header_of(source, path) for path in source.slices]
-    grid = grid_of(source, files)
-    voxels = np.stack([_pixels_of(source, path, grid) for path in source.slices]).T
-    return grid, voxels, _numbering_notes(source, files)
-
-
-def _header_of(source: Source, path: Path) -> DicomFile:
-    if file := read_dicom_file(path):
-        return file
-    raise _damaged(source, path)
-
-
-def _pixels_of(source: Source, path: Path, grid: Grid) -> np.ndarray:
-    """(rows, columns), rescaled. ITK decodes every common compression, but fills up a truncated file."""
-    import SimpleITK as sitk
-
-    try:
-        with discreetly():
-            import pydicom
-
-            stored: Any = pydicom.dcmread(path, force=True).get_item("PixelData")
-        if stored is None or len(stored.value) < stored.length < 0xFFFFFFFF:
-            raise EOFError
-        image = sitk.ReadImage(str(path), sitk.sitkFloat32, "GDCMImageIO")
-        return sitk.GetArrayFromImage(image).reshape(grid.shape[1::-1])
-    except (EOFError, OSError, RuntimeError, TypeError, ValueError):
-        raise _damaged(source, path) from None
-
-
-def _damaged(source: Source, path: Path) -> GliofuseError:
-    return GliofuseError(
-        f"{source}: slice {source.slices.index(path) + 1} of {len(source.slices)} is truncated, or its pixels cannot "
-        "be decoded. Export the series again, uncompressed."
-    )
-
-
-def _numbering_notes(source: Source, files: list[DicomFile]) -> list[str]:
-    """Only a hint, since some scanners count through echoes or through the whole exam."""
-    numbers = np.array([file.instance_number for file in files])
-    if 1 < numbers.min() < len(files) and np.ptp(numbers) < len(files):
-        return [f"{source}: its slices are numbered from {numbers.min():.0f}. Check that the first are not missing."]
-    return []
+    if source.slices:
+        return read_series(source)
+    header = read_header(source.path)
+    require_volume(source, header)
+    voxels = read_voxels(source.path, header)[..., source.channel or 0]
+    return header.grid, voxels, [f"{source.path}: {header.doubt}."] if header.doubt else []
 
 
 def _itk_place(affine: np.ndarray) -> tuple[list[float], list[float], list[float]]:
