@@ -8,13 +8,13 @@ from scipy import ndimage
 from ..cases import Source
 from ..errors import GliofuseError
 from .agreement import SHIFT_MM, agreement
-from .registration import FINE_MM, refined_motion, rough_motion, simplified
+from .registration import FINE_MM, detail, refined_motion, rough_motion, simplified
 from .volumes import Volume
 
 # docs/clinical.md has the sharpness of right and of wrong registrations, and their lead over the mirror image.
-_LEAST_SHARPNESS, _GOOD_SHARPNESS, _CERTAIN_SHARPNESS = 1.25, 1.5, 2.5
-_LEAST_LEAD, _CLEAR_GAIN = 1.5, 1.2
-_MARGIN_MM, _RIM_MM = 3, 8
+_LEAST_SHARPNESS, _GOOD_SHARPNESS, _CERTAIN_SHARPNESS = 1.35, 1.5, 2.5
+_LEAST_LEAD = 1.5
+_RIM_MM = 8
 _MIRROR = np.diag([-1.0, 1, 1, 1])
 
 
@@ -27,32 +27,23 @@ class Fit(NamedTuple):
 
 
 class Aligner:
-    """Aligns scans with `fixed`. Only the mask `brain` counts, since the neck, jaw and eyes do not move with it.
+    """Aligns scans with `fixed`, well inside the mask `brain`, since the neck, jaw and eyes do not move with that."""
 
-    Args:
-        trust_outline: False where one mask may have stripped all scans, whose outlines then agree by construction.
-    """
-
-    def __init__(self, source: Source, fixed: Volume, brain: Volume, trust_outline: bool = True) -> None:
+    def __init__(self, source: Source, fixed: Volume, brain: Volume) -> None:
         self.source = source
         self.fixed = simplified(fixed, FINE_MM)
-        mask, affine = brain.on(self.fixed.grid) > 0.5, self.fixed.affine
+        self.detail = detail(self.fixed)
+        mask = brain.on(self.fixed.grid) > 0.5
         depth_mm = ndimage.distance_transform_edt(np.pad(mask, 1), FINE_MM)[1:-1, 1:-1, 1:-1]
-        self.whole = Volume(ndimage.binary_dilation(mask, iterations=round(_MARGIN_MM / FINE_MM)), affine)
-        self.interior = Volume(depth_mm > _RIM_MM, affine)
+        self.interior = Volume(depth_mm > _RIM_MM, self.fixed.affine)
         if not self.interior.voxels.any():
             raise GliofuseError(f"{source}: its brain is too thin to register anything to. Check its voxel size.")
-        self.trust_outline = trust_outline
         self.notes: list[str] = []
 
     def motion_of(self, source: Source, scan: Volume, start: np.ndarray) -> np.ndarray:
         """The 4x4 matrix in RAS mm, near `start`, that carries `scan` onto the fixed one."""
         moving = simplified(scan, FINE_MM)
-        fit = self._fit(moving, start, self.whole if self.trust_outline else self.interior)
-        if self.trust_outline and fit.sharpness < _GOOD_SHARPNESS:
-            inner = self._fit(moving, start, self.interior)
-            if fit.sharpness < _LEAST_SHARPNESS or inner.information > _CLEAR_GAIN * fit.information:
-                fit = inner
+        fit = self._fit(moving, start)
         if fault := self._fault(fit, moving):
             raise GliofuseError(
                 f"{source}: registration to {self.source} failed: {fault}. Check that both show the same brain, with "
@@ -62,9 +53,10 @@ class Aligner:
             self.notes.append(f"{source}: its registration is less certain than usual. Check it in the report.")
         return fit.motion
 
-    def _fit(self, moving: Volume, start: np.ndarray, region: Volume) -> Fit:
-        motion = refined_motion(self.fixed, moving, start, region)
-        return Fit(motion, *agreement(self.fixed, moving.moved(motion), self.interior))
+    def _fit(self, moving: Volume, start: np.ndarray) -> Fit:
+        edges = detail(moving)
+        motion = refined_motion(self.detail, edges, start, self.interior)
+        return Fit(motion, *agreement(self.detail, edges.moved(motion), self.interior))
 
     def _fault(self, fit: Fit, moving: Volume) -> str | None:
         if fit.sharpness < _LEAST_SHARPNESS:
@@ -75,7 +67,7 @@ class Aligner:
         if fit.sharpness < _CERTAIN_SHARPNESS:
             # Thick slices blunt a right fit. A scan's mirror image shows how well a brain fits that is only similar.
             mirrored = moving.moved(_MIRROR)
-            rival = self._fit(mirrored, rough_motion(self.fixed, mirrored), self.whole)
+            rival = self._fit(mirrored, rough_motion(self.fixed, mirrored))
             if fit.information < _LEAST_LEAD * rival.information:
                 return "with left and right swapped it fits about as well or better"
         return None

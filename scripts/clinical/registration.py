@@ -11,9 +11,11 @@ from .volumes import UNMOVED, Volume, box_grid
 
 COARSE_MM, FINE_MM = 4.0, 1.5
 _BINS = 32
-_SAMPLES = {COARSE_MM: 15_000, FINE_MM: 40_000}
+_SAMPLES = {COARSE_MM: 15_000, FINE_MM: 120_000}
 _SEED = 1
 _BRAIN_RADIUS_MM = 50
+_BLUR_MM = 2.5
+_RIM_VOXELS = 3
 
 
 def simplified(volume: Volume, spacing_mm: float) -> Volume:
@@ -29,6 +31,23 @@ def simplified(volume: Volume, spacing_mm: float) -> Volume:
     return Volume(np.pad(voxels, margin), cubes.affine @ affines.from_matvec(np.eye(3), [-margin] * 3))
 
 
+def detail(scan: Volume) -> Volume:
+    """A `simplified` scan less its blurred self, and 0 on its rim and outside.
+
+    This leaves the anatomy's edges. It drops the shading of a coil, which does not move with the head, and the outline
+    of a stripped brain, which is a mask's and may lie some mm off the anatomy.
+    """
+    # A scanner may round the darkest fluid to 0.
+    within = ndimage.binary_erosion(ndimage.binary_fill_holes(scan.voxels != 0), iterations=_RIM_VOXELS)
+    sigma = _BLUR_MM / np.array(scan.grid.spacing)
+    blurred, weight = (
+        ndimage.gaussian_filter(each, sigma, output=np.float32, truncate=2) for each in (scan.voxels * within, within)
+    )
+    voxels = (scan.voxels - blurred / np.maximum(weight, 1e-3)) * within
+    limit = np.percentile(np.abs(voxels[within]), 99) if within.any() else 0
+    return Volume(voxels.clip(-limit, limit), scan.affine)
+
+
 def rough_motion(fixed: Volume, moving: Volume) -> np.ndarray:
     """The motion of `moving` onto `fixed` to a few mm, starting from the headers and from the centres of mass."""
     fixed, moving = simplified(fixed, COARSE_MM), simplified(moving, COARSE_MM)
@@ -38,7 +57,7 @@ def rough_motion(fixed: Volume, moving: Volume) -> np.ndarray:
 
 
 def refined_motion(fixed: Volume, moving: Volume, start: np.ndarray, region: Volume) -> np.ndarray:
-    """The best motion near `start`, judged in the mask `region`. Both scans are `simplified` to `FINE_MM`."""
+    """The best motion near `start`, judged in the mask `region`. Both scans are the `detail` at `FINE_MM`."""
     return _optimised(fixed, moving, start, region, FINE_MM)[0]
 
 

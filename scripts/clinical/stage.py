@@ -75,7 +75,7 @@ def prepare_exam(
     rough_mask = mask.moved(motions.get(owner, UNMOVED))
     _require_in_view(fixed, rough_mask, origin)
     if movers:
-        aligner = Aligner(fixed.source, fixed.volume, rough_mask, trust_outline=not looks_prepared)
+        aligner = Aligner(fixed.source, fixed.volume, rough_mask)
         motions = {name: aligner.motion_of(scan.source, scan.volume, motions[name]) for name, scan in movers.items()}
         notes += aligner.notes
     mask = mask.moved(motions.get(owner, UNMOVED))

@@ -71,6 +71,13 @@ def test_equal_grids_are_registered_on_request_even_within_one_outline(tmp_path)
     assert error_mm(found, rigid((0, 0, 0), 2 * OBLIQUE[:3, 2])) < 0.5
 
 
+def test_on_differing_grids_too_the_anatomy_counts_and_not_the_outline_or_the_shading(tmp_path):
+    shading = np.linspace(0.6, 1.4, TISSUES.shape[1])[:, None]
+    shifted = np.roll(np.where(BRAIN["t2"], BRAIN["t2"], 500), 1, axis=0) * (BRAIN["t2"] != 0) * shading
+    found = prepared(tmp_path, {"t2": rescanned(shifted, MOTION)}).motions["t2"]
+    assert error_mm(found, MOTION @ rigid((0, 0, 0), OBLIQUE[:3, 0])) < 0.4
+
+
 @pytest.mark.parametrize("kind", ["another brain", "noise", "mirrored"])
 def test_a_registration_that_cannot_succeed_is_an_error(tmp_path, kind):
     voxels = {
