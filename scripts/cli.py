@@ -112,7 +112,7 @@ def _parser() -> argparse.ArgumentParser:
 
     train = command(api.train, "train or fine-tune a model, or resume that", "the RUN folder")
     train.add_argument("data", nargs="+", metavar="DATA", help="a folder above labelled cases, or a data list")
-    train.add_argument("--model", help="multiview (the default) or dualtrans")
+    train.add_argument("--model", help="multiview (the default), dualtrans or segresnet")
     train.add_argument("--minutes", type=_value, metavar="N", help="train for this long")
     train.add_argument("--epochs", type=_value, metavar="N", help="train for this many epochs (default: 100)")
     train.add_argument("--finetune", metavar="MODEL", help="start from a shipped model's name or a RUN folder")

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .bundle import CONFIGS, ENSEMBLE, SHIPPED
+from .bundle import CONFIGS, ENSEMBLE
 from .errors import GliofuseError, deepest_cause, explained, is_lack_of_memory, user_error
 from .paths import absolute
-from .settings import check_values
+from .settings import ARCHITECTURES, check_values
 
 PATHS = ("bundle_root", "dataset_dir", "sequence_files", "brain_mask", "output_dir", "model", "finetune", "cache_dir")
 
@@ -72,8 +72,8 @@ def _as_paths(value: Any, setting: str) -> Any:
         return {key: _as_paths(each, setting) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return [_as_paths(each, setting) for each in value]
-    is_shipped_name = setting in ("model", "finetune") and value in (*SHIPPED, ENSEMBLE)
-    if is_shipped_name or value == "" or not isinstance(value, str | os.PathLike):
+    is_models_name = setting in ("model", "finetune") and value in (*ARCHITECTURES, ENSEMBLE)
+    if is_models_name or value == "" or not isinstance(value, str | os.PathLike):
         return value
     return str(absolute(value)) if setting == "bundle_root" else absolute(value)
 

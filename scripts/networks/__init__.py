@@ -9,10 +9,11 @@ from .contract import SegmentationNetwork
 from .dualtrans import DualTrans
 from .ensemble import Ensemble
 from .multiview import MultiViewNetwork
+from .segresnet import SegResNet
 
-__all__ = ["DualTrans", "Ensemble", "MultiViewNetwork", "SegmentationNetwork", "build_network"]
+__all__ = ["DualTrans", "Ensemble", "MultiViewNetwork", "SegResNet", "SegmentationNetwork", "build_network"]
 
-NETWORKS = {"multiview": MultiViewNetwork, "dualtrans": DualTrans}
+NETWORKS = {"multiview": MultiViewNetwork, "dualtrans": DualTrans, "segresnet": SegResNet}
 
 
 def build_network(architecture: Mapping[str, Any], checkpointing: bool = False, seed: int = 0) -> SegmentationNetwork:

@@ -11,7 +11,7 @@ from ..bundle import SHIPPED
 from ..errors import GliofuseError
 from ..files import file_digest, read_json
 from ..paths import PathLike, absolute
-from ..settings import check_architecture
+from ..settings import ARCHITECTURES, check_architecture
 from .format import BEST, CASES, COPY_AGAIN, SETTINGS, read_settings, read_tensors
 
 
@@ -58,6 +58,8 @@ def open_weights(model: PathLike, **changes: Any) -> Weights:
     `changes` that are not None replace settings on which the weights do not depend, such as the fusion rule.
     """
     path = SHIPPED.get(str(model)) or absolute(model)
+    if model in ARCHITECTURES.keys() - SHIPPED.keys() and not path.exists():
+        raise GliofuseError(f"{model} has no shipped weights. Train it, and give the folder that the training wrote.")
     path = path / BEST if path.is_dir() else path
     if not (path.is_file() and path.with_name(SETTINGS).is_file()):
         raise GliofuseError(

@@ -67,6 +67,8 @@ def check_recipe(recipe: Mapping[str, Any], architecture: Mapping[str, Any]) -> 
             and (tuple(recipe["fusion_patch_size"]) == FRAME or not trains_on_volumes(recipe)),
             f"Supplementary patches lie at fixed places. Set 'patch_size' and 'fusion_patch_size' to {list(FRAME)}.",
         )
+    if architecture["model"] == "segresnet":
+        return  # It pads its own input, and has no batch normalisation.
     stride = 2 ** len(architecture["widths"]) if views else 32
     for name in ("patch_size", "fusion_patch_size") if views else ("patch_size",):
         require(

@@ -8,9 +8,9 @@ from typing import Any, cast
 from monai.bundle import DEFAULT_MLFLOW_SETTINGS, ConfigExpression, ConfigParser, ReferenceResolver
 from monai.utils import ensure_tuple
 
-from ..bundle import CONFIGS, SHIPPED
+from ..bundle import CONFIGS
 from .checks import check_recipe, check_values, require
-from .table import ARCHITECTURE, CLEAN_UP, RECIPE, SETTINGS
+from .table import ARCHITECTURE, ARCHITECTURES, CLEAN_UP, RECIPE, SETTINGS
 
 # What MONAI and MONAI Label add to a config.
 FOREIGN_IDS = {"_meta_", "initialize", "use_click", "tracking", *cast(dict, DEFAULT_MLFLOW_SETTINGS["configs"])}
@@ -64,9 +64,9 @@ def _require_for_job(chosen: Iterable[str], job: str, own: Iterable[str]) -> Non
 
 
 def _require_in_effect(chosen: dict[str, Any], architecture: dict[str, Any]) -> None:
-    """Refuse a choice of architecture that trained weights, or the other model, would silently overrule."""
+    """Refuse a choice of architecture that trained weights, or another model, would silently overrule."""
     for name, value in chosen.items():
-        if value is None or (name == "model" and value not in list(SHIPPED)):
+        if value is None or (name == "model" and value not in list(ARCHITECTURES)):
             continue
         require(name in architecture, f"'{name}' is set, but {architecture['model']} has no such setting. Remove it.")
         require(

@@ -40,6 +40,7 @@ ARCHITECTURES = {
         "swin_path": FLAG,
         "window": list_of(whole(32, 256), 3, 3),
     },
+    "segresnet": {**_EVERY_NETWORK, "tile_size": list_of(whole(32, 256), 3, 3)},
 }
 """What defines each model's network, and is stored with its weights."""
 

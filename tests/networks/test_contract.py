@@ -7,7 +7,7 @@ import torch
 
 from gliofuse import GliofuseError
 from gliofuse.inferers import TunedInferer
-from gliofuse.networks import DualTrans, MultiViewNetwork
+from gliofuse.networks import DualTrans, MultiViewNetwork, SegResNet
 from gliofuse.training.trainer import TrainingPass
 
 NARROW = {"widths": [8, 16, 16], "depths": [1, 2, 1], "dropout": 0.2}
@@ -16,6 +16,7 @@ NETWORKS = {
     "fcn": lambda: MultiViewNetwork(**NARROW, backbone="fcn", shared_weights=False, context_slices=0, fusion="vote"),
     "unet": lambda: MultiViewNetwork(["t1c", "t2", "flair"], 5, "unet", **NARROW, views=["sagittal", "axial"]),
     "dualtrans": DualTrans,
+    "segresnet": SegResNet,
 }
 
 

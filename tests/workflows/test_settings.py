@@ -47,6 +47,8 @@ def test_the_default_architectures_are_those_of_the_shipped_weights(model):
         ({"augmentation": {"nosie": 1}}, "'augmentation'"),
         ({"supplementary": True, "backbone": "unet"}, r"\[240, 240, 160\]"),
         ({"model": "dualtrans", "backbone": "fcn"}, "dualtrans has no such setting"),
+        ({"finetune": "segresnet"}, "segresnet has no shipped weights"),
+        ({"finetune": "multiview", "model": "segresnet"}, "the weights were trained with 'multiview'"),
         ({"model": "some/run"}, "give them as 'finetune'"),
         ({"finetune": "multiview", "classes": 5}, "the weights were trained with 4"),
         ({"finetune": "multiview", "model": "dualtrans"}, "the weights were trained with 'multiview'"),
