@@ -19,6 +19,7 @@ TABLES = {
     "scores.csv": ("case", *SCORE_NAMES, "trained_on", "warnings", "failure"),
     "summary.csv": ("metric", "region", "mean", "median", "penalised"),
     "view_fusion.csv": ("views", "fusion", "reference", "dice_wt", "dice_tc", "dice_et", "mean_dice"),
+    "view_scores.csv": ("views", "fusion", "reference", "case", "dice_wt", "dice_tc", "dice_et"),
 }
 
 

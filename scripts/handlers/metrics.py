@@ -15,6 +15,8 @@ from ..results import Entry, write_scores
 from ..runs import Model
 from .entries import EntryCollector
 
+VIEW_TABLES = ("view_fusion.csv", "view_scores.csv")
+
 
 def mean_dice(rows: list[dict[str, float]]) -> dict[str, float]:
     """Each region's mean over the cases' `dice_scores`, and the mean of those as `mean_dice`."""
@@ -44,7 +46,7 @@ class RegionDice:
 class BratsMetrics(EntryCollector):
     """Every BraTS score of every case, on its own grid, into scores.csv, summary.csv and the report."""
 
-    tables = ("scores.csv", "summary.csv", "view_fusion.csv")
+    tables = ("scores.csv", "summary.csv", *VIEW_TABLES)
 
     def __init__(self, output_dir: str, weights: Model, label_scheme: str | None = None) -> None:
         super().__init__(output_dir, weights)
@@ -56,7 +58,8 @@ class BratsMetrics(EntryCollector):
         super().attach(engine)
 
     def prepare(self) -> None:
-        (self.folder / "view_fusion.csv").unlink(missing_ok=True)
+        for table in VIEW_TABLES:
+            (self.folder / table).unlink(missing_ok=True)
 
     def entry(self, item: Item) -> Entry:
         return {

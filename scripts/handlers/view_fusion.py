@@ -34,11 +34,14 @@ def fusions(views: Tensor, names: Sequence[str]) -> Iterator[tuple[Variant, Tens
 
 
 class ViewFusion:
-    """Writes each variant's mean Dice, before any clean-up, to view_fusion.csv. It is idle if there are no views."""
+    """Writes each variant's Dice before any clean-up: the means to view_fusion.csv, each case's to view_scores.csv.
+
+    It is idle if there are no views.
+    """
 
     def __init__(self, output_dir: str) -> None:
         self.folder = absolute(output_dir)
-        self._cases: list[dict[Variant, dict[str, float]]] = []
+        self._cases: list[dict[Variant, dict[str, Any]]] = []
 
     def attach(self, engine: Any) -> None:
         engine.add_event_handler(Events.ITERATION_COMPLETED, self._score)
@@ -51,15 +54,16 @@ class ViewFusion:
         voxels, scores = suspect_voxels(views), {}
         for variant, fused in fusions(views.flatten(2)[None][..., voxels], engine.network.view_names):
             tissues = most_likely(fused[0], voxels, views.shape[2:])
-            scores[variant] = dice_scores(item["placement"].tissues_to_file(tissues), item["label"])
+            dice = dice_scores(item["placement"].tissues_to_file(tissues), item["label"])
+            scores[variant] = {"case": item["id"], **dice}
         self._cases.append(scores)
 
     def _write(self) -> None:
         cases, columns = processes.gather(self._cases), TABLES["view_fusion.csv"]
         if cases and processes.rank() == 0:
-            rows = [
-                {**dict(zip(columns, variant, strict=False)), **mean_dice([case[variant] for case in cases])}
-                for variant in cases[0]
-            ]
+            names = {variant: dict(zip(columns, variant, strict=False)) for variant in cases[0]}
+            rows = [{**names[variant], **mean_dice([case[variant] for case in cases])} for variant in names]
+            by_case = [{**names[variant], **case[variant]} for variant in names for case in cases]
+            write_table(self.folder, "view_scores.csv", by_case)
             write_table(self.folder, "view_fusion.csv", rows)
             print(format_table(rows, columns), end="\n\n", flush=True)
