@@ -1,7 +1,10 @@
 """The scores of many cases in a few numbers."""
 
+from collections.abc import Sequence
 from itertools import product
 from statistics import fmean, median
+
+import numpy as np
 
 from ..brats import REGIONS
 from .scores import METRICS
@@ -28,3 +31,11 @@ def summarise(rows: list[dict]) -> list[dict]:
                 }
             )
     return summary
+
+
+def bootstrap_interval(values: Sequence[float]) -> tuple[float, float]:
+    """The 95 % percentile interval of the mean of two or more cases' `values`. The same values give the same one."""
+    from scipy.stats import bootstrap  # It is slow to import, and only the experiments need it.
+
+    low, high = bootstrap((values,), np.mean, method="percentile", random_state=0).confidence_interval
+    return float(low), float(high)

@@ -1,6 +1,7 @@
 import pytest
 
 from gliofuse.metrics import SCORE_NAMES, summarise
+from gliofuse.metrics.summary import bootstrap_interval
 
 
 def test_penalised_cases_stay_in_the_mean_and_are_counted():
@@ -22,3 +23,9 @@ def test_a_case_without_scores_cannot_drop_out():
 
 def test_no_cases_give_no_summary():
     assert summarise([]) == []
+
+
+def test_the_interval_is_repeatable_and_near_two_standard_errors():
+    values = [0.0, 1.0] * 200
+    assert bootstrap_interval(values) == bootstrap_interval(values)
+    assert bootstrap_interval(values) == pytest.approx((0.5 - 1.96 * 0.025, 0.5 + 1.96 * 0.025), abs=0.004)

@@ -1,0 +1,1 @@
+"""Measurements of accuracy, as Markdown tables. docs/experiments.md has the methods."""

@@ -1,0 +1,74 @@
+"""Running jobs side by side, each in a new process, so that a failure or a crash costs only that job."""
+
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+from ..errors import GliofuseError, explained
+from ..messages import say
+from ..pipelines import config_parser, spare_monai_its_readers
+
+Job = Callable[[], Any]
+
+
+def run_jobs(jobs: Mapping[str, Job], at_once: int, logs: Path, prepare: Job = lambda: None) -> list[str]:
+    """Start the jobs in their order, and return the names of those that failed.
+
+    Args:
+        logs: takes each job's output as `<name>.log`.
+        prepare: runs in this process while the first jobs import PyTorch. None of them begins before it has ended.
+    """
+    if not jobs:
+        return []
+    logs.mkdir(parents=True, exist_ok=True)
+    at_once, began = min(at_once, len(jobs)), time.monotonic()
+    threads = max(_cores() // at_once, 1) if at_once > 1 else None
+
+    def succeeds(name: str, prepared: Future) -> bool:
+        log = logs / f"{name}.log"
+        with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
+            ready = process.submit(_set_up, log, threads)
+            prepared.result()
+            try:
+                ready.result()
+                process.submit(_run, jobs[name]).result()
+            except Exception as error:
+                say(f"{name}: failed. {error} Its output is in {log}")
+                return False
+        say(f"{name}: finished after {time.monotonic() - began:.0f} s")
+        return True
+
+    with ThreadPoolExecutor(1) as preparing, ThreadPoolExecutor(at_once) as slots:
+        prepared = preparing.submit(prepare)
+        outcomes = slots.map(succeeds, jobs, [prepared] * len(jobs))
+        return [name for name, succeeded in zip(jobs, outcomes, strict=True) if not succeeded]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _set_up(log: Path, threads: int | None) -> None:
+    with log.open("a") as file:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(file.fileno(), stream.fileno())
+    if threads:
+        # The libraries read these as they load, so this module imports none of them.
+        os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads)))
+    spare_monai_its_readers()
+    config_parser(["train.json"], {})
+
+
+def _run(job: Job) -> None:
+    """Only a message goes back, since not every error can be unpickled."""
+    try:
+        job()
+    except Exception as error:
+        traceback.print_exc()
+        raise GliofuseError(explained(error)) from None
