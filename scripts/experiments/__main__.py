@@ -9,7 +9,9 @@ from ..paths import absolute
 from ..pipelines import spare_monai_its_readers
 from ..settings import check_values
 from .comparisons import COMPARISONS
+from .models import compare_models
 from .papers import compare_papers, print_tables
+from .robustness import CONDITIONS, measure_robustness
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -41,11 +43,19 @@ def _parser() -> argparse.ArgumentParser:
     tables = command("tables", print_tables, "print the tables of 'papers' again, from its CSV files")
     tables.add_argument("output_dir", type=absolute, metavar="OUT")
 
-    for sub, parts in ((papers, COMPARISONS),):
+    robustness = command("robustness", measure_robustness, "score degraded copies of cases, and missing sequences")
+    robustness.add_argument("--model", nargs="+", default=["multiview"], help="the weights; several are an ensemble")
+
+    models = command("models", compare_models, "score and time the shipped models, flips and clean-up")
+    models.add_argument("--model", nargs="+", default=[], help="compare these weights and their ensemble instead")
+
+    for sub in (robustness, models):
+        sub.add_argument("data", type=absolute, metavar="CASES", help="labelled cases to score")
+    for sub, parts in ((papers, COMPARISONS), (robustness, CONDITIONS)):
         sub.add_argument("--jobs", type=_count, default=1, help="processes at once (default: 1)")
         names = f"some of: {', '.join(parts)}"
         sub.add_argument("--only", nargs="+", choices=list(parts), default=list(parts), metavar="NAME", help=names)
-    for sub in (papers,):
+    for sub in (papers, robustness, models):
         sub.add_argument("-o", "--output_dir", type=absolute, required=True, metavar="OUT")
         sub.add_argument("--device", default="auto", help="auto (the default), cpu, cuda or cuda:N")
     return parser

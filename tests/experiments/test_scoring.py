@@ -1,0 +1,62 @@
+"""The robustness and models tables, with their jobs run in this process to save the imports."""
+
+import shutil
+
+import nibabel as nib
+import pytest
+
+import gliofuse
+from gliofuse.experiments import models, robustness
+from gliofuse.experiments.__main__ import main
+
+
+@pytest.fixture(autouse=True)
+def ran(monkeypatch):
+    names = []
+
+    def run_here(jobs, *rest):
+        for name, job in jobs.items():
+            job()
+            names.append(name)
+        return []
+
+    for module in (models, robustness):
+        monkeypatch.setattr(module, "run_jobs", run_here)
+    return names
+
+
+def table(capsys):
+    lines = [line for line in capsys.readouterr().out.splitlines() if line.startswith("| ")]
+    return {title: cells for title, *cells in (line[2:-2].split(" | ") for line in lines[1:])}
+
+
+def test_robustness_scores_thick_slices_on_the_fine_truth_and_keeps_its_copies(phantoms, tmp_path, capsys, ran):
+    out = tmp_path / "out"
+    command = ["robustness", str(phantoms / "p0"), "-o", str(out), "--only", "thick_slices"]
+    main(command)
+    clean, thick = table(capsys).values()
+    assert float(clean[3]) > float(thick[3]) > 0.4
+    assert float(thick[4]) == pytest.approx(float(thick[3]) - float(clean[3]), abs=0.0011)
+    copy = out / "copies/thick_slices/scans/p0/p0_t2.nii.gz"
+    assert nib.load(copy).header.get_zooms() == (1, 1, 5)
+    assert nib.load(out / "copies/thick_slices/truths/p0.nii.gz").header.get_zooms() == (1, 1, 1)
+
+    written = copy.stat().st_mtime_ns
+    main(command)
+    main([*command, "--model", "dualtrans"])
+    assert ran == ["clean", "thick_slices"] * 2
+    assert copy.stat().st_mtime_ns == written
+
+
+def test_models_are_scored_as_the_command_scores_them(phantoms, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(gliofuse.api, "demo", lambda *arguments, **settings: None)
+    case = shutil.copytree(phantoms / "p0", tmp_path / "p0")
+    main(["models", str(case), "-o", str(tmp_path / "out"), "--model", "multiview", "dualtrans"])
+    rows = table(capsys)
+    assert list(rows) == ["multiview", "dualtrans", "Their ensemble"]
+    gliofuse.segment(case, tmp_path / "masks", model="ensemble")
+    [result] = gliofuse.evaluate(tmp_path / "masks", case, tmp_path / "scores")
+    expected = [result["scores"][f"dice_{region}"] for region in ("wt", "tc", "et")]
+    assert list(map(float, rows["Their ensemble"][:3])) == pytest.approx(expected, abs=0.001)
+    assert rows["multiview"][6] == "reference"
+    assert float(rows["dualtrans"][7]) > 0
