@@ -15,7 +15,7 @@ from monai.data import Dataset
 from monai.utils import ensure_tuple
 
 from . import processes
-from .cases import Case, case_from_files, find_cases
+from .cases import Case, MayLack, case_from_files, find_cases
 from .cases.formats import require_file
 from .clinical import DicomFinder
 from .errors import GliofuseError, explained
@@ -36,6 +36,7 @@ def find_items(
     output_dir: str | None = None,
     dicom: DicomFinder | None = None,
     brain_mask: str | None = None,
+    may_lack: MayLack = None,
 ) -> list[Item]:
     """An item for each case in `dataset_dir`, or for the one case in `sequence_files`; none if neither is given.
 
@@ -48,13 +49,15 @@ def find_items(
     if sequence_files:
         paths = {name: absolute(file) for name, file in sequence_files.items()}
         are_series = all(path.is_dir() for path in paths.values())
-        case = dicom.from_series_folders(paths) if dicom and are_series else case_from_files(paths, sequences)
-        return _items([case], brain_mask)
+        if dicom and are_series:
+            return _items([dicom.from_series_folders(paths)], brain_mask)
+        return _items([case_from_files(paths, sequences, may_lack)], brain_mask)
     if not dataset_dir:
         return []
     inputs = [absolute(path) for path in ensure_tuple(dataset_dir)]
     output = absolute(output_dir) if output_dir else None
-    findings = find_cases(inputs, sequences, channels, label_scheme, output, dicom.in_folder if dicom else None)
+    find_dicom = dicom.in_folder if dicom else None
+    findings = find_cases(inputs, sequences, channels, label_scheme, output, find_dicom, may_lack)
     if dicom and dicom.named and not findings.problems and not any(case.reference.slices for case in findings.cases):
         raise GliofuseError("'series' is set, but no DICOM exam was found. Remove it.")
     for note in findings.notes:

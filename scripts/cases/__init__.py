@@ -4,6 +4,7 @@ from .case import Case, Findings, Problem, Source
 from .find import find_cases
 from .grid import Grid, require_same_grid
 from .labels import Labels, outer_tissue, read_labels, read_prediction, read_truth
+from .missing import MayLack
 from .outputs import is_untouched_output, write_map, write_mask
 from .pairs import Pair, Pairing, pair_masks
 from .patients import patient_of
@@ -15,6 +16,7 @@ __all__ = [
     "Findings",
     "Grid",
     "Labels",
+    "MayLack",
     "Pair",
     "Pairing",
     "Problem",

@@ -12,6 +12,7 @@ from .case import Case, Source, id_key, safe_id
 from .description import Descriptions
 from .entries import Entry, Kind
 from .formats import read_header, require_file
+from .missing import MayLack, how_to_excuse, unexcused
 from .names import Order, as_plain_t1, parse_numbered, stem_of
 
 _RELEASE_EXTRAS = ("bias", "unstripped")
@@ -76,9 +77,9 @@ def _split_by_tail(group: list[Entry]) -> list[Exam]:
 
 
 def odd_one_out(words: Mapping[Path, str]) -> Path | None:
-    """The file whose word differs, where three files share another. Empty words prove nothing."""
+    """The file whose word differs, where three files, or both others, share another. Empty words prove nothing."""
     counts = Counter(word for word in words.values() if word)
-    if sorted(counts.values()) != [1, 3]:
+    if sorted(counts.values()) != [1, 2 if len(words) == 3 else 3]:
         return None
     return next(path for path, word in words.items() if counts[word] == 1)
 
@@ -91,6 +92,7 @@ class Binder:
     order: Order | None = None
     descriptions: Descriptions = field(default_factory=Descriptions)
     notes: list[str] = field(default_factory=list)
+    may_lack: MayLack = None
 
     def bind(self, entries: Sequence[Entry]) -> dict[str, Source]:
         """The source of each sequence among one exam's files."""
@@ -131,13 +133,14 @@ class Binder:
                     f"Several files could be the {sequence}: {' and '.join(map(str, sources))}. "
                     "Keep one and move the others away."
                 )
-        if missing := [sequence for sequence in self.sequences if sequence not in images]:
+        if missing := unexcused(self.sequences, images, self.may_lack):
             found = ", ".join(f"{name or 'other'} in {source}" for name, source in candidates) or "nothing"
             raise GliofuseError(
                 f"The {' and the '.join(missing)} {'is' if len(missing) == 1 else 'are'} missing: found {found}. "
                 f"Each of {', '.join(self.sequences)} is needed, in files named alike, as in case_{missing[0]}.nii.gz."
+                + how_to_excuse(self.sequences, images, self.may_lack)
             )
-        required = {sequence: images[sequence] for sequence in self.sequences}
+        required = {sequence: images[sequence] for sequence in self.sequences if sequence in images}
         for source in required.values():
             require_file(source.path)
         for (a, a_source), (b, b_source) in itertools.combinations(required.items(), 2):
@@ -179,10 +182,11 @@ class Binder:
             )
         order, origin = found
         spelled = ", ".join(sequence or "other" for sequence in order)
-        if missing := [sequence for sequence in self.sequences if sequence not in order]:
+        if missing := unexcused(self.sequences, order, self.may_lack):
             raise GliofuseError(
                 f"{path}: {origin} gives the channels as {spelled}, and none of its words means {missing[0]}. "
                 "Correct that word, or give the order with --channels."
+                + how_to_excuse(self.sequences, order, self.may_lack)
             )
         if count is not None and count != len(order):
             raise GliofuseError(

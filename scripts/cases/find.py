@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..brats import SEQUENCES
@@ -12,6 +13,7 @@ from .data_list import listed_exams
 from .description import Descriptions
 from .entries import classify
 from .exams import Binder, Exam
+from .missing import MayLack
 from .names import case_folder, is_image, parse_order, stem_of
 from .schemes import require_scheme
 from .survey import Survey, lost_cases, nothing_found, some_of, survey_around, survey_folder
@@ -29,17 +31,19 @@ def find_cases(
     scheme: str | None = None,
     output_dir: Path | None = None,
     find_dicom: FindDicom | None = None,
+    may_lack: MayLack = None,
 ) -> Findings:
     """The cases in `inputs`: folders at or above cases, 4D files, files of one sequence, or JSON data lists.
 
-    Each case has at least `sequences`. `channels` is the user's order for 4D and numbered files, and `scheme` the
-    user's word on the labels. `output_dir` is never taken for a case that has lost its files. A faulty case becomes
-    a `Problem`, and finding nothing at all raises. No voxels are read. DICOM exams count only with `find_dicom`.
+    Each case has at least `sequences`, less any that it `may_lack`. `channels` is the user's order for 4D and numbered
+    files, and `scheme` the user's word on the labels. `output_dir` is never taken for a case that has lost its files.
+    A faulty case becomes a `Problem`, and finding nothing at all raises. No voxels are read. DICOM exams count only
+    with `find_dicom`.
     """
     if not inputs:
         raise GliofuseError("No input was given. Name a case's folder, or any folder above cases.")
     require_scheme(scheme, "--label_scheme")
-    search = _Search(sequences, channels, scheme)
+    search = _Search(sequences, channels, scheme, may_lack)
     for path in map(absolute, inputs):
         if path.is_dir():
             search.add_folder(path, output_dir, find_dicom)
@@ -79,13 +83,15 @@ def _files_of(case: Case) -> list[Path]:
 class _Search:
     """The cases, problems and notes of the inputs so far."""
 
-    def __init__(self, sequences: Sequence[str], channels: Sequence[str] | None, scheme: str | None) -> None:
+    def __init__(
+        self, sequences: Sequence[str], channels: Sequence[str] | None, scheme: str | None, may_lack: MayLack
+    ) -> None:
         self.cases: list[Case] = []
         self.problems: list[Problem] = []
         self.notes: list[str] = []
         self.found_any = False
         self._scheme = scheme
-        self._binder = Binder(sequences, parse_order(channels), notes=self.notes)
+        self._binder = Binder(sequences, parse_order(channels), notes=self.notes, may_lack=may_lack)
         self._surveys: dict[tuple[Path, bool], Survey] = {}
 
     def add_folder(self, folder: Path, output_dir: Path | None, find_dicom: FindDicom | None) -> None:
@@ -120,7 +126,7 @@ class _Search:
             self._add(Exam(safe_id(stem_of(file)), file.parent, [entry]), self._binder)
 
     def add_data_list(self, data_list: Path) -> None:
-        binder = Binder(self._binder.sequences, self._binder.order, Descriptions(data_list), self.notes)
+        binder = replace(self._binder, descriptions=Descriptions(data_list))
         for exam in listed_exams(data_list):
             self._add(exam, binder, data_list)
 

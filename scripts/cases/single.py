@@ -11,16 +11,18 @@ from .data_list import shared_id
 from .entries import Kind, classify
 from .exams import Binder, Exam, gather, odd_one_out
 from .formats import read_header
+from .missing import MayLack
 from .names import case_in, parse, parse_order, sequence_named, stem_of
 from .schemes import require_scheme
 from .survey import files_around
 
 
-def case_from_files(images: dict[str, Path], sequences: Sequence[str] = SEQUENCES) -> Case:
+def case_from_files(images: dict[str, Path], sequences: Sequence[str] = SEQUENCES, may_lack: MayLack = None) -> Case:
     """The case with the given file for each sequence. Files whose names say that they are swapped are refused."""
     if unknown := [word for word in images if not sequence_named(word)]:
         raise GliofuseError(f"'{unknown[0]}' is no sequence. Choose from {', '.join(SEQUENCES)}.")
-    sources = Binder(sequences).checked([(sequence_named(word), Source(absolute(p))) for word, p in images.items()])
+    given = [(sequence_named(word), Source(absolute(path))) for word, path in images.items()]
+    sources = Binder(sequences, may_lack=may_lack).checked(given)
     named = {sequence: parse(stem_of(source.path)).role for sequence, source in sources.items()}
     # One odd name, such as t1_mprage for a T1c, proves nothing. A full set of names in another order does.
     if set(named.values()) == set(named):
@@ -33,7 +35,7 @@ def case_from_files(images: dict[str, Path], sequences: Sequence[str] = SEQUENCE
     entries = [classify(source.path) for source in sources.values()]
     if odd := odd_one_out({entry.path: entry.name.prefix for entry in entries if entry.kind is Kind.SEQUENCE}):
         raise GliofuseError(
-            f"{odd}: is named after another case than the other three files. "
+            f"{odd}: is named after another case than the other files. "
             "Give that case's own file or, if this is the right one, rename it to match."
         )
     return Case(shared_id(entries), sources)
@@ -45,6 +47,7 @@ def case_of(
     sequences: Sequence[str] = SEQUENCES,
     channels: Sequence[str] | None = None,
     scheme: str | None = None,
+    may_lack: MayLack = None,
 ) -> Case:
     """The case behind one path: a 4D file, one sequence's file among its siblings, or a link to either.
 
@@ -52,7 +55,7 @@ def case_of(
     """
     require_scheme(scheme, "--label_scheme")
     image, label = absolute(image), label and absolute(label)
-    binder = Binder(sequences, parse_order(channels))
+    binder = Binder(sequences, parse_order(channels), may_lack=may_lack)
     if read_header(image).volumes > 1:
         return Case(safe_id(case_in(stem_of(image)) or image.parent.name), binder.bind_stack(image), label, scheme)
 

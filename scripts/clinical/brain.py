@@ -12,7 +12,7 @@ from ..errors import GliofuseError
 from .extras import require_package
 from .volumes import Volume, read_source
 
-GIVE_A_MASK = "give a mask of the brain in the T1c with --brain_mask"
+GIVE_A_MASK = "give a mask of the brain in the T1c, or else in the first sequence, with --brain_mask"
 SMALLEST_BRAIN_ML = 600
 _CUT_SHARE_TO_NOTE, _CUT_SHARE_TO_REFUSE = 0.3, 0.6
 

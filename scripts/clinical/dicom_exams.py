@@ -7,6 +7,7 @@ from pathlib import Path
 from ..brats import SEQUENCES
 from ..cases import Case, Findings, Problem
 from ..cases.case import safe_id
+from ..cases.missing import MayLack, how_to_excuse, unexcused
 from ..cases.survey import Survey
 from ..cases.walk import walk
 from ..errors import GliofuseError
@@ -25,9 +26,15 @@ class DicomFinder:
         series: for some sequences, the number or the description of the series to take.
     """
 
-    def __init__(self, sequences: Sequence[str] = SEQUENCES, series: Mapping[str, str | int] | None = None) -> None:
+    def __init__(
+        self,
+        sequences: Sequence[str] = SEQUENCES,
+        series: Mapping[str, str | int] | None = None,
+        may_lack: MayLack = None,
+    ) -> None:
         self.sequences = tuple(sequences)
         self.named = dict(series or {})
+        self.may_lack = may_lack
 
     def in_folder(self, root: Path, survey: Survey) -> Findings:
         """The exams at any depth under `root`. A case's own folder may keep the DICOM files that it was made from."""
@@ -47,10 +54,13 @@ class DicomFinder:
 
     def from_series_folders(self, folders: Mapping[str, Path]) -> Case:
         """The case with the one series in each sequence's folder."""
-        if missing := [sequence for sequence in self.sequences if sequence not in folders]:
-            raise GliofuseError(f"The {' and the '.join(missing)} must be given too, each as its series' folder.")
+        if missing := unexcused(self.sequences, folders, self.may_lack):
+            raise GliofuseError(
+                f"The {' and the '.join(missing)} must be given too, each as its series' folder."
+                + how_to_excuse(self.sequences, folders, self.may_lack)
+            )
         chosen = {}
-        for sequence in self.sequences:
+        for sequence in (each for each in self.sequences if each in folders):
             folder = absolute(folders[sequence])
             paths = [path for path in walk(folder).others if looks_like_dicom(path)]
             files, damaged = _read(folder, paths)
@@ -86,7 +96,7 @@ class DicomFinder:
                 f"{folder}: holds the series of {studies} studies, but an exam is one. Give each study a folder of its "
                 "own. If the series do belong together, give their folders with --t1, --t1c, --t2 and --flair."
             )
-        chosen = choose_series(str(folder), stack(files), self.sequences, self.named)
+        chosen = choose_series(str(folder), stack(files), self.sequences, self.named, self.may_lack)
         return Case(safe_id(folder.name), {sequence: series.as_source() for sequence, series in chosen.items()})
 
 

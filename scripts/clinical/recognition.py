@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from ..cases.missing import MayLack, how_to_excuse, unexcused
 from ..errors import GliofuseError
 from ..messages import counted, listed
 from .dicom_files import DicomFile
@@ -52,11 +53,18 @@ def sequence_of(file: DicomFile) -> str | None:
 
 
 def choose_series(
-    place: str, series: Sequence[Series], sequences: Sequence[str], named: Mapping[str, str | int]
+    place: str,
+    series: Sequence[Series],
+    sequences: Sequence[str],
+    named: Mapping[str, str | int],
+    may_lack: MayLack = None,
 ) -> dict[str, Series]:
-    """One series for each of `sequences`: the one `named` by its label or description, or else the only that fits."""
+    """One series for each of `sequences`: the one `named` by its label or description, or else the only that fits.
+
+    A sequence that the exam `may_lack` is left out if nothing resembles it.
+    """
     chosen: dict[str, Series] = {}
-    faults = {}
+    faults, absent = {}, set()
     for sequence in sorted(sequences, key=lambda sequence: sequence not in named):
         free = [each for each in series if all(each is not taken for taken in chosen.values())]
         fitting = _called(free, str(named[sequence])) if sequence in named else _recognised(free, sequence)
@@ -64,17 +72,24 @@ def choose_series(
             chosen[sequence] = fitting[0]
         elif fitting:
             faults[sequence] = f"series {' and '.join(each.label for each in fitting)} could each be the {sequence}"
+        elif sequence in named:
+            faults[sequence] = f"no series fits --series as the {sequence}"
+        elif any(sequence_of(each.first) == sequence for each in free):
+            faults[sequence] = f"no series was recognised as the {sequence}, but for one with too few slices"
         else:
-            faults[sequence] = (
-                f"no series {'fits --series' if sequence in named else 'was recognised'} as the {sequence}"
-            )
+            faults[sequence] = f"no series was recognised as the {sequence}"
+            absent.add(sequence)
+    found = [sequence for sequence in sequences if sequence not in absent]
+    for sequence in absent - set(unexcused(sequences, found, may_lack)):
+        del faults[sequence]
     if faults:
         example = ",".join(f"{sequence}=NUMBER" for sequence in sequences if sequence in faults or sequence in named)
         raise GliofuseError(
-            f"{place}: {'; '.join(faults.values())}. Each sequence needs one series of its own. "
+            f"{place}: {'; '.join(faults.values())}. Each sequence needs one series of its own."
+            f"{how_to_excuse(sequences, found, may_lack)} "
             f"Name them with --series {example}, from:{listed(f'  {_summary(each)}' for each in series)}"
         )
-    return {sequence: chosen[sequence] for sequence in sequences}
+    return {sequence: chosen[sequence] for sequence in sequences if sequence in chosen}
 
 
 def _weighting(text: str, file: DicomFile) -> str | None:
