@@ -24,8 +24,9 @@ def segment(
         inputs: folders of cases or DICOM exams, or above them; or one case's files as `{"t1": ..., "t1c": ..., ...}`.
 
     Returns:
-        For each case: `case`, its `volumes` in mL, the views' `disagreement` and `warnings`. A clinical exam also
-        has `preparation`, what was taken and done, and `motions`, each registration as a 4x4 matrix in RAS mm.
+        For each case: `case`, its `volumes` in mL, the views' `disagreement`, `warnings`, and the sequences that were
+        `missing`. Without a T1c, `et_ml` and `necrosis_ml` are None. A clinical exam also has `preparation`, what was
+        taken and done, and `motions`, each registration as a 4x4 matrix in RAS mm.
     """
     source = "sequence_files" if isinstance(inputs, Mapping) else "dataset_dir"
     parser = run_config(["inference.json"], {**settings, source: inputs, "output_dir": output_dir})
@@ -52,7 +53,8 @@ def evaluate(
         prediction_scheme: the masks' scheme, unless gliofuse wrote them.
 
     Returns:
-        For each case: `case`, its `scores` and `warnings`.
+        For each case: `case`, its `scores`, `warnings`, and the sequences that were `missing` when gliofuse made the
+        mask. Without a T1c, the scores of the enhancing tumour are None.
     """
     from .scoring import score_masks
 

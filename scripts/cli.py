@@ -18,6 +18,7 @@ EXAMPLES = """examples:
   gliofuse demo
   gliofuse segment cases/ -o masks/
   gliofuse segment --t1 a.nii.gz --t1c b.nii.gz --t2 c.nii.gz --flair d.nii.gz -o masks/
+  gliofuse segment cases/ -o masks/ --allow_missing t1,t2
   gliofuse segment dicom_exam/ -o masks/ --series t1=4,t1c=9
   gliofuse train labelled_cases/ -o run/ --minutes 30
   gliofuse evaluate masks/ labelled_cases/ -o scores/
@@ -97,6 +98,7 @@ def _parser() -> argparse.ArgumentParser:
     models = "multiview (the default), dualtrans, ensemble (both) or a RUN folder; repeat it to average several"
     segment.add_argument("--model", action="append", help=models)
     segment.add_argument("--output_scheme", choices=SCHEMES, metavar="SCHEME", help=_schemes("the masks' values"))
+    segment.add_argument("--allow_missing", type=_value, metavar="t1,...", help="the sequences that a case may lack")
     segment.add_argument("--series", type=_series, metavar="t1=N,...", help="DICOM series by number or description")
     segment.add_argument("--register", nargs="?", const="always", choices=["auto", "always", "never"])
     segment.add_argument("--brain_mask", metavar="FILE", help="the brain in the T1c, instead of skull stripping")

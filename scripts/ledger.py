@@ -60,8 +60,10 @@ class Ledger:
             "paths": [str(path.resolve()) for path in case.files],
             "contents": {name: [_source_digest(each), each.channel] for name, each in sorted(sources.items())},
         }
-        same = {name: record.get("inputs", {}).get(name) == value for name, value in inputs.items()}
-        if same["contents"] and all(self._is_current(case.id, record, kind) for kind in kinds):
+        before = record.get("inputs", {})
+        if before.get("contents") == inputs["contents"] and all(
+            self._is_current(case.id, record, kind) for kind in kinds
+        ):
             return record["entry"]
 
         present = []
@@ -76,7 +78,7 @@ class Ledger:
                     f"{path}: exists and is not as gliofuse wrote it. It may be a scan or an expert's labels, so it is "
                     "never replaced. Move it, or choose another output folder."
                 )
-        if present and not any(same.values()) and not self.overwrite:
+        if present and not _is_same_case(before, inputs) and not self.overwrite:
             raise GliofuseError(f"{present[0]}: the masks under this name were made from other files. {REMEDY}")
         for path in present:
             # Out of sight, since it is not current; but kept, in case the new inputs fail.
@@ -96,6 +98,12 @@ class Ledger:
         write_json(self._record_path(case_id), {**self._record(case_id), "digests": digests, "entry": entry})
         for kind in kinds:
             self._aside(self.path(case_id, kind)).unlink(missing_ok=True)
+
+    def missing_from(self, mask: Path) -> list[str]:
+        """The sequences without which a mask in the folder was made; none if it is not on record as it is now."""
+        record = self._record(mask.name.removesuffix(".nii.gz"))
+        missing = record.get("entry", {}).get("missing")
+        return missing if missing and file_digest(mask) == record["digests"]["mask"] else []
 
     def count_methods(self) -> int:
         """How many different methods made the folder's masks."""
@@ -124,6 +132,14 @@ class Ledger:
 
     def _record_path(self, case_id: str) -> Path:
         return self.folder / ".gliofuse" / f"{case_id}.json"
+
+
+def _is_same_case(before: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
+    """Whether the earlier files are all still there, by place or by content. A missing one may have joined them."""
+    return bool(before) and (
+        set(before["paths"]) <= set(now["paths"])
+        or all(now["contents"].get(name) == content for name, content in before["contents"].items())
+    )
 
 
 def _source_digest(source: Source) -> str:

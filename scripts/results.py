@@ -8,16 +8,16 @@ from .errors import CasesFailedError
 from .files import require_ours
 from .messages import counted, is_speaker, listed, say
 from .metrics import SCORE_NAMES, summarise
-from .report import format_summary, write_csv, write_report
+from .report import NOT_AVAILABLE, format_summary, write_csv, write_report
 
 Entry = dict[str, Any]
 
 REPORT = "report.html"
 VOLUMES = ("wt_ml", "tc_ml", "et_ml", "necrosis_ml", "oedema_ml")
 TABLES = {
-    "volumes.csv": ("case", *VOLUMES, "disagreement", "clean_up", "warnings", "failure"),
-    "scores.csv": ("case", *SCORE_NAMES, "trained_on", "warnings", "failure"),
-    "summary.csv": ("metric", "region", "mean", "median", "penalised"),
+    "volumes.csv": ("case", *VOLUMES, "disagreement", "clean_up", "missing", "warnings", "failure"),
+    "scores.csv": ("case", *SCORE_NAMES, "trained_on", "missing", "warnings", "failure"),
+    "summary.csv": ("metric", "region", "mean", "median", "penalised", "cases"),
     "view_fusion.csv": ("views", "fusion", "reference", "dice_wt", "dice_tc", "dice_et", "mean_dice"),
 }
 
@@ -70,8 +70,14 @@ def outcome_line(entry: Entry) -> str:
     if "failure" in entry:
         return f"{entry['case']}: failed"
     if "scores" in entry:
-        figures = "Dice " + " ".join(f"{each.upper()} {entry['scores'][f'dice_{each}']:.3f}" for each in REGIONS)
+        figures = "Dice " + " ".join(_figure(each, entry["scores"][f"dice_{each}"], "{:.3f}") for each in REGIONS)
     else:
-        figures = ", ".join(f"{each.upper()} {entry['volumes'][f'{each}_ml']:.1f} mL" for each in REGIONS)
+        figures = ", ".join(_figure(each, entry["volumes"][f"{each}_ml"], "{:.1f} mL") for each in REGIONS)
+    if entry.get("missing"):
+        figures += f", without {' and '.join(entry['missing'])}"
     details = [*(f"{name}: {step}" for name, step in entry.get("preparation", {}).items()), *entry["warnings"]]
     return f"{entry['case']}: {figures}{' (kept from before)' * entry.get('kept', False)}{listed(details)}"
+
+
+def _figure(region: str, value: float | None, template: str) -> str:
+    return f"{region.upper()} {NOT_AVAILABLE if value is None else template.format(value)}"

@@ -11,6 +11,7 @@ from nibabel import orientations
 
 from .boxes import bounding_box
 from .cases import Labels, Pair, pair_masks, read_prediction, read_scan, read_truth
+from .enhancement import enhancement_warnings, measurable
 from .errors import GliofuseError, explained
 from .files import hold_folder
 from .label_survey import label_facts, survey_labels
@@ -59,12 +60,12 @@ def _entry(pair: Pair, scheme: str | None) -> Entry:
         truth = read_truth(pair.truth)
         found, remarks = _prediction(pair, scheme, truth)
         predicted, spacing = np.zeros_like(truth.tissues) if found is None else found, truth.grid.spacing
+        scores = score_miss(predicted.shape, spacing) if found is None else score_case(found, truth.tissues, spacing)
+        missing = remarks.setdefault("missing", [])
         return {
             "case": pair.case,
-            "scores": score_miss(predicted.shape, spacing)
-            if found is None
-            else score_case(found, truth.tissues, spacing),
-            "volumes": region_volumes(predicted, truth.grid.affine),
+            "scores": measurable(scores, missing),
+            "volumes": measurable(region_volumes(predicted, truth.grid.affine), missing),
             **remarks,
             "label_facts": label_facts(truth),
             **_pictures(pair, predicted, truth),
@@ -78,9 +79,11 @@ def _prediction(pair: Pair, scheme: str | None, truth: Labels) -> tuple[np.ndarr
     if pair.prediction is None:
         return None, {"warnings": ["There is no prediction, so this counts as a miss."]}
     try:
-        return read_prediction(pair.prediction, scheme, truth.grid).tissues, {"warnings": []}
+        tissues = read_prediction(pair.prediction, scheme, truth.grid).tissues
     except GliofuseError as error:
         return None, {"warnings": [], "failure": f"{error} It counts as a miss."}
+    missing = Ledger(pair.prediction.parent, {}, overwrite=False).missing_from(pair.prediction)
+    return tissues, {"missing": missing, "warnings": enhancement_warnings(missing)}
 
 
 def _pictures(pair: Pair, predicted: np.ndarray, truth: Labels) -> dict[str, str]:

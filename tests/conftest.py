@@ -1,6 +1,8 @@
 """Phantoms, and small trainings on them through the real configs, that the tests share."""
 
+import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -42,6 +44,21 @@ def trained(phantoms, tmp_path_factory):
     """The RUN folder of a small multi-view network that has learnt the phantoms."""
     run = tmp_path_factory.mktemp("trained") / "run"
     return gliofuse.train(phantoms, run, epochs=3, steps_per_epoch=50, val_interval=1, learning_rate=0.01, **SMALL)
+
+
+@pytest.fixture(scope="session")
+def with_dropout(tmp_path_factory):
+    """Makes a copy of the shipped multi-view RUN whose recipe has the given sequence dropout, or none for None."""
+
+    def copy(probability):
+        run = tmp_path_factory.mktemp("dropout")
+        settings = json.loads((ROOT / "models/settings.json").read_text())
+        settings["recipe"]["augmentation"] = {} if probability is None else {"sequence_dropout": probability}
+        (run / "settings.json").write_text(json.dumps(settings))
+        shutil.copy(ROOT / "models/model.pt", run)
+        return run
+
+    return copy
 
 
 @pytest.fixture(scope="session")

@@ -19,6 +19,9 @@ SEGMENTS = (
 )
 """The label, code and CIELAB colour of segments 1 to 3, which are the values of `DEFAULT_SCHEME`."""
 
+SEGMENTS_WITHOUT_ENHANCEMENT = (("Tumour core", ("108369006", "SCT", "Neoplasm"), SEGMENTS[0][2]), SEGMENTS[1])
+"""An empty third segment would say that nothing enhances."""
+
 _WITHOUT = "add --save_dicom_seg False"
 _SERIES_NUMBER = 9001
 # These may be empty but not absent, and anonymisers often remove them.
@@ -39,11 +42,12 @@ def require_seg_writer(source: Source) -> None:
         ) from error
 
 
-def encode_seg(source: Source, tissues: np.ndarray) -> bytes:
+def encode_seg(source: Source, tissues: np.ndarray, shows_enhancement: bool = True) -> bytes:
     """The content of a SEG file for a (columns, rows, slices) tissue map on the grid of the series `source`.
 
     It belongs to the series' patient and study, and so it names them.
     """
+    segments = SEGMENTS if shows_enhancement else SEGMENTS_WITHOUT_ENHANCEMENT
     with discreetly():
         import pydicom
 
@@ -51,7 +55,7 @@ def encode_seg(source: Source, tissues: np.ndarray) -> bytes:
         identity = [str(slices[0].get(keyword) or "") for keyword in IDENTITY_TAGS]
         content = io.BytesIO()
         try:
-            _segmentation(slices, from_tissues(tissues, DEFAULT_SCHEME).T).save_as(content)
+            _segmentation(slices, from_tissues(tissues, DEFAULT_SCHEME).T, segments).save_as(content)
         except Exception as error:  # highdicom raises many kinds, and their messages may quote the patient's tags.
             raise GliofuseError(
                 f"{source}: no DICOM SEG can refer to it ({scrubbed(str(error), identity)}). "
@@ -60,7 +64,7 @@ def encode_seg(source: Source, tissues: np.ndarray) -> bytes:
     return content.getvalue()
 
 
-def _segmentation(slices: list[Any], labels: np.ndarray) -> Any:
+def _segmentation(slices: list[Any], labels: np.ndarray, segments: tuple) -> Any:
     import highdicom as hd
 
     step_mm = f"{_step_along_normal(slices):.6f}"
@@ -78,7 +82,7 @@ def _segmentation(slices: list[Any], labels: np.ndarray) -> Any:
         source_images=slices,
         pixel_array=np.ascontiguousarray(labels),
         segmentation_type=hd.seg.SegmentationTypeValues.BINARY,
-        segment_descriptions=[_description(number, *segment) for number, segment in enumerate(SEGMENTS, start=1)],
+        segment_descriptions=[_description(number, *segment) for number, segment in enumerate(segments, start=1)],
         series_instance_uid=hd.UID(),
         series_number=_SERIES_NUMBER,
         sop_instance_uid=hd.UID(),

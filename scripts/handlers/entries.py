@@ -35,7 +35,8 @@ class EntryCollector:
     def entry(self, item: Item) -> Entry:
         """The entry of a case that has just been segmented, with both pictures if it has a `label`."""
         sequences = self.weights.architecture["sequences"]
-        background = item["image"][sequences.index("flair") if "flair" in sequences else -1].numpy()
+        present = [sequence for sequence in sequences if sequence not in item["result"]["missing"]]
+        background = item["image"][sequences.index("flair" if "flair" in present else present[-1])].numpy()
         maps = {"picture": item["tissues"]}
         if "label" in item:
             maps["truth_picture"] = item["placement"].tissues_to_network(item["label"])

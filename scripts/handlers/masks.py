@@ -8,6 +8,7 @@ import numpy as np
 from ..cases import Case, write_map, write_mask
 from ..clinical import encode_seg, require_seg_writer
 from ..datasets import Item
+from ..enhancement import shows_enhancement
 from ..errors import GliofuseError
 from ..ledger import ALIGNED, SEG, Ledger
 from ..messages import say
@@ -73,7 +74,7 @@ class SaveMasks(EntryCollector):
         kinds = self._kinds_of(item["case"])
         if SEG in kinds:
             try:
-                content = encode_seg(item["case"].reference, item["pred"])
+                content = encode_seg(item["case"].reference, item["pred"], shows_enhancement(item["missing"]))
             except GliofuseError as error:
                 return {"case": case_id, "failure": str(error)}
             self.ledger.write_seg(case_id, content)
@@ -98,4 +99,5 @@ class SaveMasks(EntryCollector):
         write_volumes(self.folder, sorted(entries + earlier, key=lambda entry: entry["case"]), self.weights.label)
 
     def _kinds_of(self, case: Case) -> list[str]:
-        return [*self.kinds, SEG] if self.save_dicom_seg and case.reference.slices else self.kinds
+        kinds = [kind for kind in self.kinds if kind not in ALIGNED or ALIGNED[kind] in case.images]
+        return [*kinds, SEG] if self.save_dicom_seg and case.reference.slices else kinds

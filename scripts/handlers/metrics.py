@@ -1,5 +1,6 @@
 """BraTS metrics as Ignite handlers."""
 
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -8,6 +9,7 @@ from ignite.engine import Events
 from .. import processes
 from ..cases import patient_of
 from ..datasets import Item
+from ..enhancement import measurable
 from ..errors import GliofuseError
 from ..label_survey import survey_labels
 from ..metrics import dice_scores, score_case
@@ -16,10 +18,12 @@ from ..runs import Model
 from .entries import EntryCollector
 
 
-def mean_dice(rows: list[dict[str, float]]) -> dict[str, float]:
-    """Each region's mean over the cases' `dice_scores`, and the mean of those as `mean_dice`."""
-    means = {name: fmean(row[name] for row in rows) for name in rows[0] if name.startswith("dice_")}
-    return {**means, "mean_dice": fmean(means.values())}
+def mean_dice(rows: Sequence[Mapping[str, float | None]]) -> dict[str, float]:
+    """Each region's mean over the cases that have its Dice and, if every region has one, their mean as `mean_dice`."""
+    names = [name for name in rows[0] if name.startswith("dice_")]
+    scores = {name: [score for row in rows if (score := row[name]) is not None] for name in names}
+    means = {name: fmean(each) for name, each in scores.items() if each}
+    return {**means, "mean_dice": fmean(means.values())} if len(means) == len(names) else means
 
 
 class RegionDice:
@@ -59,9 +63,10 @@ class BratsMetrics(EntryCollector):
         (self.folder / "view_fusion.csv").unlink(missing_ok=True)
 
     def entry(self, item: Item) -> Entry:
+        scores = score_case(item["pred"], item["label"], item["placement"].grid.spacing)
         return {
             **super().entry(item),
-            "scores": score_case(item["pred"], item["label"], item["placement"].grid.spacing),
+            "scores": measurable(scores, item["result"]["missing"]),
             "trained_on": patient_of(item["id"]) in self.seen_patients,
             "label_facts": item["label_facts"],
         }

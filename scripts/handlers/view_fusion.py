@@ -8,6 +8,7 @@ from ignite.engine import Events
 from torch import Tensor
 
 from .. import processes
+from ..enhancement import measurable
 from ..fusion import view_weights, vote, weighted_average
 from ..metrics import dice_scores
 from ..paths import absolute
@@ -38,7 +39,7 @@ class ViewFusion:
 
     def __init__(self, output_dir: str) -> None:
         self.folder = absolute(output_dir)
-        self._cases: list[dict[Variant, dict[str, float]]] = []
+        self._cases: list[dict[Variant, dict[str, float | None]]] = []
 
     def attach(self, engine: Any) -> None:
         engine.add_event_handler(Events.ITERATION_COMPLETED, self._score)
@@ -51,7 +52,8 @@ class ViewFusion:
         voxels, scores = suspect_voxels(views), {}
         for variant, fused in fusions(views.flatten(2)[None][..., voxels], engine.network.view_names):
             tissues = most_likely(fused[0], voxels, views.shape[2:])
-            scores[variant] = dice_scores(item["placement"].tissues_to_file(tissues), item["label"])
+            dice = dice_scores(item["placement"].tissues_to_file(tissues), item["label"])
+            scores[variant] = measurable(dice, item["result"]["missing"])
         self._cases.append(scores)
 
     def _write(self) -> None:

@@ -5,9 +5,10 @@ from .curves import write_curves
 from .page import write_report
 from .planes import draw_planes, tumour_centre
 from .spreadsheet import write_csv
-from .terminal import format_summary, format_table
+from .terminal import NOT_AVAILABLE, format_summary, format_table
 
 __all__ = [
+    "NOT_AVAILABLE",
     "draw_alignment",
     "draw_planes",
     "format_summary",

@@ -14,7 +14,7 @@ from ..metrics import summarise
 from ..version import VERSION
 from .alignment import LINE_COLOURS
 from .planes import LAYERS, PICTURE_SIZE
-from .terminal import summary_lines
+from .terminal import NOT_AVAILABLE, summary_lines
 
 TEMPLATES = Path(__file__).with_name("templates")
 REGION_NAMES = {"wt": "Whole tumour", "tc": "Tumour core", "et": "Enhancing tumour"}
@@ -45,7 +45,8 @@ def write_report(path: Path | str, entries: list[dict], weights: str | None) -> 
     An entry is JSON data with `case` and any of:
 
     - `failure`: why the case was not processed
-    - `volumes`: `wt_ml`, `tc_ml`, `et_ml`, `necrosis_ml` and `oedema_ml`
+    - `volumes`: `wt_ml`, `tc_ml`, `et_ml`, `necrosis_ml` and `oedema_ml`; like a score, None if it cannot be measured
+    - `missing`: the sequences that the case was segmented without
     - `disagreement`: one minus the mean pairwise Dice between the views
     - `clean_up`: a list of what was removed or relabelled
     - `warnings`: a list of sentences
@@ -70,6 +71,7 @@ def write_report(path: Path | str, entries: list[dict], weights: str | None) -> 
         summary=summary_lines(summarise(scores)),
         histograms={name: _dice_histogram(scores, region) for region, name in REGION_NAMES.items()},
         regions=REGION_NAMES,
+        not_available=NOT_AVAILABLE,
         layers=LAYERS,
         line_colours=LINE_COLOURS,
         picture_size=PICTURE_SIZE,
@@ -85,10 +87,11 @@ def _case(entry: dict) -> dict:
 
 def _trust(case: dict) -> tuple:
     """A sort key: failures, then no tumour found, then low Dice, then high disagreement, then many warnings."""
+    dice = [case["numbers"].get(f"dice_{region}", 1) for region in REGIONS]
     return (
         not case.get("failure"),
         not case["no_tumour"],
-        fmean(case["numbers"].get(f"dice_{region}", 1) for region in REGIONS),
+        fmean(score for score in dice if score is not None),
         -(case.get("disagreement") or 0),
         -len(case.get("warnings") or ()),
         case["case"],
@@ -96,6 +99,6 @@ def _trust(case: dict) -> tuple:
 
 
 def _dice_histogram(scores: list[dict], region: str) -> list[int]:
-    values = [case[f"dice_{region}"] for case in scores]
+    values = [case[f"dice_{region}"] for case in scores if case[f"dice_{region}"] is not None]
     counts, _ = np.histogram(values, np.arange(HISTOGRAM_BINS + 1) / HISTOGRAM_BINS)
     return counts.tolist()

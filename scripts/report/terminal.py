@@ -6,6 +6,8 @@ from numbers import Integral, Real
 from ..brats import REGIONS
 from ..metrics import METRICS
 
+NOT_AVAILABLE = "n/a"
+
 
 def format_table(rows: list[dict], columns: Sequence[str]) -> str:
     """The `columns` of `rows` under a header: text to the left, numbers to the right, floats to 3 decimals."""
@@ -23,14 +25,18 @@ def format_summary(summary: list[dict], cases: int) -> str:
 
 
 def summary_lines(summary: list[dict]) -> list[list[str]]:
-    """For each metric its name, then "mean (median)" in each region; and last the numbers of penalised cases."""
+    """For each metric its name, then "mean (median)" in each region; and last the numbers of cases that stand out."""
     lines: dict[str, list[str]] = {}
     for row in summary:
         decimals = 2 if "hd95" in row["metric"] else 3
         line = lines.setdefault(row["metric"], [METRICS[row["metric"]]])
-        line.append(f"{row['mean']:.{decimals}f} ({row['median']:.{decimals}f})")
+        line.append(f"{row['mean']:.{decimals}f} ({row['median']:.{decimals}f})" if row["cases"] else NOT_AVAILABLE)
     penalised = {row["region"]: str(row["penalised"]) for row in summary}
-    return [*lines.values(), ["Cases penalised for one empty mask", *penalised.values()]]
+    counts = [["Cases penalised for one empty mask", *penalised.values()]]
+    cases = {row["region"]: row["cases"] for row in summary}
+    if len(set(cases.values())) > 1:
+        counts.append(["Cases left out for lack of a T1c", *(str(max(cases.values()) - n) for n in cases.values())])
+    return [*lines.values(), *counts]
 
 
 def cell_text(value: object, decimals: int) -> str:

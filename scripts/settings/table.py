@@ -113,6 +113,7 @@ SETTINGS = {
     "checkpointing": FLAG,
     "overlap": number(0, 0.9),
     "flips": list_of(one_of(VIEW_AXES), 0, 3, distinct=True),
+    "allow_missing": (one_of(SEQUENCES) | list_of(one_of(SEQUENCES), 0, 4, distinct=True)).or_none(),
     "overwrite": FLAG,
     "save_probabilities": FLAG,
     "save_uncertainty": FLAG,

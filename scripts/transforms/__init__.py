@@ -3,7 +3,7 @@
 from .augmentation import Augmentation
 from .clean_up import CleanUpd
 from .exams import LoadExamd
-from .labelling import MeasureVolumesd, MostLikelyTissued, ToInputGridd
+from .labelling import MeasureVolumesd, MostLikelyTissued, ToInputGridd, UndividedCored
 from .loading import LoadCased, ToNetworkGridd
 
 __all__ = [
@@ -15,4 +15,5 @@ __all__ = [
     "MostLikelyTissued",
     "ToInputGridd",
     "ToNetworkGridd",
+    "UndividedCored",
 ]

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ..boxes import bounding_box
 from ..brats import REGIONS, SEQUENCES, Tissue, region_mask
+from ..enhancement import shows_enhancement
 from ..errors import GliofuseError
 
 TOUCHING = np.ones((3, 3, 3))
@@ -66,7 +67,9 @@ class CleanUpd(Transform):
             relabel(small_components(tumour > 0, self.min_component_share), Tissue.BACKGROUND, "small foci removed")
         if self.fill_holes:
             relabel(ndimage.binary_fill_holes(tumour) & (tumour == 0), Tissue.NECROSIS, "holes filled with necrosis")
-        if np.count_nonzero(tumour == Tissue.ENHANCING) < self.low_enhancement_share * np.count_nonzero(tumour):
+        enhancing = np.count_nonzero(tumour == Tissue.ENHANCING)
+        is_low = enhancing < self.low_enhancement_share * np.count_nonzero(tumour)
+        if is_low and shows_enhancement(data.get("missing", ())):
             t1c = data["image"][self.sequences.index("t1c")].cpu().numpy()
             dark = t1c[box] < darkness_limit(t1c[t1c != 0], self.dark_oedema_spreads)
             core = Tissue.NON_ENHANCING if len(probabilities) > Tissue.NON_ENHANCING else Tissue.NECROSIS

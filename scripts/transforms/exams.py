@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..brats import SEQUENCES
-from ..cases import Case, read_scan
+from ..cases import Case, MayLack, read_scan
 from ..cases.grid import GridMismatchError
 from ..cases.skull import NotStrippedError
 from ..clinical import prepare_exam
@@ -14,7 +14,7 @@ from .loading import LoadCased, without_folders
 
 
 class LoadExamd(LoadCased):
-    """Adds `scan` and `warnings`; for an exam that had to be prepared, also `preparation`, `motions`, `planes`.
+    """Adds `scan`, `missing` and `warnings`; for an exam that was prepared, also `preparation`, `motions`, `planes`.
 
     Args:
         register, strip_skull, correct_bias: as in `prepare_exam`.
@@ -29,8 +29,9 @@ class LoadExamd(LoadCased):
         strip_skull: bool = False,
         correct_bias: bool = False,
         keep_aligned: bool = False,
+        may_lack: MayLack = None,
     ) -> None:
-        super().__init__(sequences, channels=channels)
+        super().__init__(sequences, channels=channels, may_lack=may_lack)
         self.register = register
         self.strip_skull = strip_skull
         self.correct_bias = correct_bias
@@ -43,14 +44,15 @@ class LoadExamd(LoadCased):
         if self.keep_aligned:
             grid = box_grid(scan.grid, scan.box, 1.0 if "preparation" in loaded else None)
             loaded["aligned"] = {sequence: Volume(image, grid.affine) for sequence, image in scan.images.items()}
-        return {**data, **loaded, "case": case, "warnings": [without_folders(note, case) for note in scan.notes]}
+        warnings = [without_folders(note, case) for note in scan.notes]
+        return {**data, **loaded, "case": case, "missing": self.missing(case), "warnings": warnings}
 
     def _read(self, case: Case) -> dict[str, Any]:
         is_asked_for = case.brain_mask or self.strip_skull or self.correct_bias or self.register == "always"
         if not is_asked_for and not case.reference.slices:
             # The checks that every case gets anyway tell whether it needs more.
             with suppress(GridMismatchError, NotStrippedError):
-                return {"scan": read_scan(case, self.sequences)}
-        exam = prepare_exam(case, self.sequences, self.register, self.strip_skull, self.correct_bias)
+                return {"scan": read_scan(case, self.to_read(case))}
+        exam = prepare_exam(case, self.to_read(case), self.register, self.strip_skull, self.correct_bias)
         motions = {sequence: motion.round(6).tolist() for sequence, motion in exam.motions.items()}
         return {"scan": exam.scan, "preparation": exam.steps, "motions": motions, "planes": exam.planes}

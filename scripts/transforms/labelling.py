@@ -1,6 +1,6 @@
 """From the network's probabilities to a tissue map on the input's grid, with its measurements."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import combinations
 from typing import Any
 
@@ -10,6 +10,7 @@ from monai.transforms import Transform
 from torch import Tensor
 
 from ..brats import Tissue
+from ..enhancement import enhancement_warnings, measurable, shows_enhancement
 from ..errors import GliofuseError
 from ..metrics import dice_scores, region_volumes
 
@@ -27,6 +28,23 @@ def most_likely(probabilities: Tensor, voxels: Tensor, shape: tuple[int, ...]) -
     tissues = np.zeros(shape, np.uint8)
     tissues.reshape(-1)[voxels.cpu().numpy()] = probabilities.max(dim=0).indices.cpu().numpy()
     return tissues
+
+
+class UndividedCored(Transform):
+    """Where the T1c is `missing`, moves the probability of enhancement to necrosis, in `pred` and `views`."""
+
+    def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
+        if shows_enhancement(data.get("missing", ())):
+            return dict(data)
+        return {**data, **{key: _undivided(data[key]) for key in ("pred", "views") if data.get(key) is not None}}
+
+
+def _undivided(probabilities: Tensor) -> Tensor:
+    merged = probabilities.clone()
+    by_tissue = merged.unbind(dim=-4)
+    by_tissue[Tissue.NECROSIS].add_(by_tissue[Tissue.ENHANCING])
+    by_tissue[Tissue.ENHANCING].zero_()
+    return merged
 
 
 class MostLikelyTissued(Transform):
@@ -56,28 +74,31 @@ class ToInputGridd(Transform):
 
 
 class MeasureVolumesd(Transform):
-    """Adds `result`: `volumes` in mL, the views' `disagreement`, `clean_up`, `warnings`, and an exam's steps."""
+    """Adds `result`: `volumes` in mL, `missing`, `disagreement`, `clean_up`, `warnings`, and an exam's steps."""
 
     def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
-        placement = data["placement"]
+        placement, missing = data["placement"], data.get("missing", [])
+        warnings = [*data["warnings"], *enhancement_warnings(missing)]
         volumes = region_volumes(data["pred"][placement.box], placement.grid.affine)
         result = {
-            "volumes": volumes,
-            "disagreement": disagreement(data.get("views")),
+            "volumes": measurable(volumes, missing),
+            "missing": missing,
+            "disagreement": disagreement(data.get("views"), missing),
             "clean_up": data["clean_up"],
-            "warnings": [*data["warnings"], *([] if data["tissues"].any() else ["No tumour was found."])],
+            "warnings": [*warnings, *([] if data["tissues"].any() else ["No tumour was found."])],
         }
         result |= {key: data[key] for key in ("preparation", "motions") if key in data}
         return {**data, "result": result}
 
 
-def disagreement(views: Tensor | None) -> float | None:
+def disagreement(views: Tensor | None, missing: Collection[str] = ()) -> float | None:
     """One minus the mean Dice over regions and pairs of (views, classes, X, Y, Z); None with fewer than two views."""
     if views is None or len(views) < 2:
         return None
     choices = views.flatten(2)[..., suspect_voxels(views)].max(dim=1).indices.to("cpu", torch.uint8).numpy()
     maps = np.pad(choices, [(0, 0), (0, 1)], constant_values=Tissue.BACKGROUND)[..., None, None]
-    return round(1 - float(np.mean([list(dice_scores(*pair).values()) for pair in combinations(maps, 2)])), 4)
+    scores = [score for pair in combinations(maps, 2) for score in measurable(dice_scores(*pair), missing).values()]
+    return round(1 - float(np.mean([score for score in scores if score is not None])), 4)
 
 
 def uncertainty(views: Tensor) -> Tensor:

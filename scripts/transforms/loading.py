@@ -9,13 +9,13 @@ import torch
 from monai.transforms import Transform
 
 from ..brats import DEFAULT_SCHEME, SEQUENCES
-from ..cases import Case, case_of, read_scan, read_truth
+from ..cases import Case, MayLack, case_of, read_scan, read_truth
 from ..label_survey import label_facts
 from .placement import Placement
 
 
 class LoadCased(Transform):
-    """Reads a case: adds `scan`, `warnings` and, if `labelled`, the tissue map `label` and `label_facts`.
+    """Reads a case: adds `scan`, `missing`, `warnings` and, if `labelled`, the tissue map `label` and `label_facts`.
 
     An item names its case as `{"case": Case}`, or as MONAI Label does, by the paths `{"image": ..., "label": ...}`.
     There a request may add `channels`, the order in its 4D file.
@@ -27,11 +27,13 @@ class LoadCased(Transform):
         labelled: bool = False,
         channels: Sequence[str] | None = None,
         label_scheme: str | None = None,
+        may_lack: MayLack = None,
     ) -> None:
         self.sequences = tuple(sequences)
         self.labelled = labelled
         self.channels = channels
         self.label_scheme = label_scheme
+        self.may_lack = may_lack
 
     def case(self, item: Mapping[str, Any]) -> Case:
         """The case that `item` names."""
@@ -40,12 +42,22 @@ class LoadCased(Transform):
         label = Path(item["label"]) if self.labelled else None
         channels = item.get("channels") or self.channels
         # A viewer saves its labels in the values that our metadata gave it.
-        return case_of(Path(item["image"]), label, self.sequences, channels, self.label_scheme or DEFAULT_SCHEME)
+        scheme = self.label_scheme or DEFAULT_SCHEME
+        return case_of(Path(item["image"]), label, self.sequences, channels, scheme, self.may_lack)
+
+    def missing(self, case: Case) -> list[str]:
+        """The sequences that `case` lacks, and may."""
+        return [sequence for sequence in self.may_lack or () if sequence not in case.images]
+
+    def to_read(self, case: Case) -> list[str]:
+        """All sequences but the `missing`."""
+        return [sequence for sequence in self.sequences if sequence not in self.missing(case)]
 
     def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
         case = self.case(data)
-        scan = read_scan(case, self.sequences)
-        loaded = {**data, "case": case, "scan": scan, "warnings": [without_folders(note, case) for note in scan.notes]}
+        scan = read_scan(case, self.to_read(case))
+        warnings = [without_folders(note, case) for note in scan.notes]
+        loaded = {**data, "case": case, "scan": scan, "missing": self.missing(case), "warnings": warnings}
         if self.labelled:
             truth = read_truth(case, scan.grid)
             loaded |= {"label": truth.tissues, "label_facts": label_facts(truth)}
@@ -53,7 +65,10 @@ class LoadCased(Transform):
 
 
 class ToNetworkGridd(Transform):
-    """Turns `scan` into `image`, (sequences, X, Y, Z) in RAS at 1 mm and z-scored in the brain, and its `placement`."""
+    """Turns `scan` into `image`, (sequences, X, Y, Z) in RAS at 1 mm and z-scored in the brain, and its `placement`.
+
+    A missing sequence is a channel of zeros, as sequence dropout makes it in training.
+    """
 
     def __init__(self, sequences: Sequence[str] = SEQUENCES) -> None:
         self.sequences = tuple(sequences)
@@ -62,7 +77,12 @@ class ToNetworkGridd(Transform):
         placed = dict(data)
         scan = placed.pop("scan")
         placement = Placement(scan.grid, scan.box)
-        channels = [placement.image_to_network(z_scored(scan.images[sequence])) for sequence in self.sequences]
+        channels = [
+            placement.image_to_network(z_scored(scan.images[sequence]))
+            if sequence in scan.images
+            else torch.zeros(placement.shape)
+            for sequence in self.sequences
+        ]
         return {**placed, "image": torch.stack(channels), "placement": placement}
 
 

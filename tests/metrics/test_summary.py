@@ -5,7 +5,13 @@ from gliofuse.metrics import SCORE_NAMES, summarise
 
 def test_penalised_cases_stay_in_the_mean_and_are_counted():
     rows = [{"case": "a", "hd95_et": hd95, "penalised_et": int(hd95 > 300)} for hd95 in (1, 373, 2, 4)]
-    assert summarise(rows) == [{"metric": "hd95", "region": "et", "mean": 95, "median": 3, "penalised": 1}]
+    assert summarise(rows) == [{"metric": "hd95", "region": "et", "mean": 95, "median": 3, "penalised": 1, "cases": 4}]
+
+
+def test_a_score_that_could_not_be_measured_is_left_out_and_the_rest_are_counted():
+    [some], [none] = summarise([{"dice_et": None}, {"dice_et": 0.5}]), summarise([{"dice_et": None}])
+    assert (some["mean"], some["cases"]) == (0.5, 1)
+    assert (none["mean"], none["median"], none["cases"]) == (None, None, 0)
 
 
 def test_every_score_is_summarised_in_order():

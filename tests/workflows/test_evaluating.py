@@ -60,7 +60,7 @@ def test_another_tools_masks_need_their_scheme_and_a_missing_one_is_a_miss(phant
     assert [result["scores"]["dice_tc"] for result in results] == [1, 1, 1, 1, 0]
     assert results[4]["scores"]["hd95_wt"] == pytest.approx(np.linalg.norm([48, 56, 40]))
     assert rows(tmp_path / "out/summary.csv")[0] == {
-        "metric": "dice", "region": "wt", "mean": "0.8000", "median": "1.0000", "penalised": "1"
+        "metric": "dice", "region": "wt", "mean": "0.8000", "median": "1.0000", "penalised": "1", "cases": "5"
     }  # fmt: skip
 
 
