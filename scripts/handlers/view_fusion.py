@@ -8,6 +8,7 @@ from ignite.engine import Events
 from torch import Tensor
 
 from .. import processes
+from ..enhancement import measurable
 from ..fusion import view_weights, vote, weighted_average
 from ..metrics import dice_scores
 from ..paths import absolute
@@ -55,7 +56,7 @@ class ViewFusion:
         for variant, fused in fusions(views.flatten(2)[None][..., voxels], engine.network.view_names):
             tissues = most_likely(fused[0], voxels, views.shape[2:])
             dice = dice_scores(item["placement"].tissues_to_file(tissues), item["label"])
-            scores[variant] = {"case": item["id"], **dice}
+            scores[variant] = {"case": item["id"], **measurable(dice, item["result"]["missing"])}
         self._cases.append(scores)
 
     def _write(self) -> None:
