@@ -99,7 +99,7 @@ class CachedCases(Dataset):
             "content": repr((sources, file_digest(case.require_label()), item["label_facts"]["scheme"])),
             "image": item["image"].movedim(0, -1).to(torch.float16, memory_format=torch.contiguous_format),
             "tissues": torch.from_numpy(tissues),
-            "spots": tumour_spots(tissues),
+            "spots": tumour_spots(torch.from_numpy(tissues)),
             "label_facts": item["label_facts"],
             "warnings": item["warnings"],
         }

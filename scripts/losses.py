@@ -25,7 +25,8 @@ def weighted_cross_entropy(log_probabilities: Tensor, target: Tensor) -> Tensor:
 def dice_cross_entropy(log_probabilities: Tensor, target: Tensor) -> Tensor:
     """Cross-entropy plus one minus the mean soft Dice of the three regions."""
     tissues = range(target.shape[1])
-    membership = target.new_tensor([[tissue in region for tissue in tissues] for region in REGIONS.values()])
+    membership = torch.tensor([[tissue in region for tissue in tissues] for region in REGIONS.values()])
+    membership = membership.to(target, non_blocking=True)
     predicted, true = membership @ log_probabilities.exp().flatten(2), membership @ target.flatten(2)
     dice = (2 * _per_class(predicted * true) + 1) / (_per_class(predicted) + _per_class(true) + 1)
     return 1 - dice.mean() - (target * log_probabilities).sum() / target[:, 0].numel()

@@ -74,6 +74,26 @@ RECIPE = {
             "offset": number(0),
             "bias_field": number(0),
             "noise": number(0),
+            "sequence_dropout": number(0, 0.5),
+        }
+    ),
+    "synthesis_interval": whole(1).or_none(),
+    "synthesis": fields(
+        {
+            "graft_probability": SHARE,
+            "unenhanced_probability": SHARE,
+            "contrast_probability": SHARE,
+            "contrast": number(0, 0.9),
+            "warp_probability": SHARE,
+            "rotation": number(0, 180),
+            "scale": number(0, 0.5),
+            "deformation": number(0, 10),
+            "fault_probability": SHARE,
+            "gamma": number(0, 1),
+            "bias_field": number(0, 1),
+            "noise": number(0),
+            "slice_thickness": number(0, 10),
+            "misregistration": whole(0, 10),
         }
     ),
     "criterion": one_of(["dice_ce", "weighted_ce"]),

@@ -11,12 +11,9 @@ from torch.utils.data import DataLoader, Dataset
 
 from .. import processes
 from ..brats import VIEW_AXES
-from ..datasets import Item
 from ..transforms import Augmentation
 from .crops import sample_crop
-
-CASES_PER_EPOCH = 64
-"""An epoch of a set length draws on this many cases, so that they stay in the page cache however large the cohort."""
+from .dealers import Dealer, SyntheticDealer
 
 
 class Batch(NamedTuple):
@@ -45,21 +42,24 @@ class Batches(Dataset):
         device: torch.device,
         workers: int | None = None,
     ) -> None:
-        self.dataset = dataset
         self.architecture = architecture
         self.recipe = recipe
-        self.on_gpu = device.type == "cuda"
-        self.workers = (min(torch.get_num_threads(), 8) if self.on_gpu else 0) if workers is None else workers
         self.steps_per_epoch = recipe["steps_per_epoch"] or max(len(dataset), 1)
-        self._open_cases: dict[int, Item] = {}
+        # Synthetic cases are made and cut on the device itself, so they need no workers.
+        synthetic = bool(recipe["synthesis_interval"])
+        self.real = Dealer(dataset, recipe, device if synthetic else torch.device("cpu"))
+        self.synthetic = SyntheticDealer(self.real, architecture) if synthetic else None
+        self.copied_to_gpu = device.type == "cuda" and not synthetic
+        usual_workers = min(torch.get_num_threads(), 8) if self.copied_to_gpu else 0
+        self.workers = usual_workers if workers is None or synthetic else workers
 
     def from_step(self, step: int) -> Iterator[list[Batch]]:
         """Every step's batches from `step` on, without end."""
         self._rank, self._processes = processes.rank(), processes.count()
-        loader = DataLoader(
-            self, None, sampler=count(step), num_workers=self.workers, pin_memory=self.on_gpu, collate_fn=list
+        workers, pinned = self.workers, self.copied_to_gpu
+        return iter(
+            DataLoader(self, None, sampler=count(step), num_workers=workers, pin_memory=pinned, collate_fn=list)
         )
-        return iter(loader)
 
     def __getitem__(self, step: int) -> list[Batch]:
         parts = self.recipe["accumulation"] * self._processes
@@ -76,7 +76,8 @@ class Batches(Dataset):
         random = np.random.default_rng([recipe["seed"], step, part])
         flip_probability = Augmentation(**recipe["augmentation"]).flip_probability
         first = (step_in_epoch * parts + part) * crops
-        cases = self._cases(epoch, range(first, first + crops))
+        draws = range(first, first + crops)
+        cases = self.synthetic.cases(step, draws) if self.synthetic else self.real.cases(epoch, draws)
         apart = sliced and not (self.architecture["shared_weights"] and len(set(size)) == 1)
         groups: list[list[tuple[Tensor, Tensor]]] = [[] for _ in range(len(views) if apart else 1)]
         for number, case in enumerate(cases, first):
@@ -90,20 +91,3 @@ class Batches(Dataset):
             cases=[case["id"] for case in cases],
             seed=int(random.integers(2**62)),
         )
-
-    def _cases(self, epoch: int, draws: range) -> list[Item]:
-        """An epoch deals its cases out again and again, shuffled each time."""
-        pool = np.random.default_rng([self.recipe["seed"], epoch]).permutation(len(self.dataset))
-        pool = pool[:CASES_PER_EPOCH] if self.recipe["steps_per_epoch"] else pool
-        deals = {
-            deal: np.random.default_rng([self.recipe["seed"], epoch, deal, 1]).permutation(pool)
-            for deal in {draw // len(pool) for draw in draws}
-        }
-        return [self._opened(int(deals[draw // len(pool)][draw % len(pool)])) for draw in draws]
-
-    def _opened(self, index: int) -> Item:
-        if index not in self._open_cases:
-            if len(self._open_cases) > CASES_PER_EPOCH:
-                self._open_cases.clear()
-            self._open_cases[index] = self.dataset[index]
-        return self._open_cases[index]

@@ -10,34 +10,46 @@ from torch import Tensor
 SPOTS_PER_TISSUE = 256
 
 
-def tumour_spots(tissues: np.ndarray) -> Tensor:
-    """(tissues present, 256, 3) voxel indices, spread evenly through each tumour tissue of an (X, Y, Z) map."""
-    voxels = [np.argwhere(tissues == tissue) for tissue in range(1, int(tissues.max()) + 1)]
-    spots = [each[np.linspace(0, len(each) - 1, SPOTS_PER_TISSUE).astype(int)] for each in voxels if len(each)]
-    return torch.from_numpy(np.array(spots, np.int64).reshape(-1, SPOTS_PER_TISSUE, 3))
+def tumour_spots(tissues: Tensor) -> Tensor:
+    """(tissues present, 256, 3) voxel indices on the CPU, spread evenly through each tissue of an (X, Y, Z) map."""
+    indices = tissues.flatten().nonzero()[:, 0]
+    values, tumour = tissues.flatten()[indices].cpu().numpy(), indices.cpu().numpy()
+    voxels = [tumour[values == tissue] for tissue in np.flatnonzero(np.bincount(values))]
+    spots = [each[np.linspace(0, len(each) - 1, SPOTS_PER_TISSUE).astype(int)] for each in voxels]
+    flat = np.array(spots, np.int64).reshape(-1, SPOTS_PER_TISSUE)
+    return torch.from_numpy(np.stack(np.unravel_index(flat, tissues.shape), axis=-1))
 
 
 def choose_corner(
     case: Mapping[str, Any], size: Sequence[int], tumour_share: float, random: np.random.Generator
-) -> np.ndarray:
+) -> list[int]:
     """The first voxel of a crop: near a tumour tissue with probability `tumour_share`, or else anywhere.
 
     Along an axis where the crop is larger than the brain's box, the box is centred in it.
     """
-    extent = np.array(size)
-    spare = np.array(case["tissues"].shape) - extent
-    corner = random.integers(0, np.maximum(spare, 0), endpoint=True)
-    if len(case["spots"]) and random.random() < tumour_share:
-        spot = random.choice(random.choice(case["spots"].numpy()))
-        corner = (spot - extent // 2 + random.integers(-(extent // 3), extent // 3, endpoint=True)).clip(0, spare)
-    return np.where(spare < 0, -(-spare // 2), corner)
+    # Plain numbers, since on a GPU the calls to NumPy for a batch would take as long as the network.
+    chance, pick, *places = random.random(5).tolist()
+    spots = case["spots"].numpy().reshape(-1, 3)
+    spot = spots[int(pick * len(spots))].tolist() if len(spots) and chance < tumour_share else None
+    corner = []
+    for axis, (length, whole, place) in enumerate(zip(size, case["tissues"].shape, places, strict=True)):
+        spare = whole - length
+        if spare < 0:
+            corner.append(-(-spare // 2))
+        elif spot:
+            corner.append(min(max(spot[axis] - length // 2 + round((2 * place - 1) * length / 3), 0), spare))
+        else:
+            corner.append(int(place * (spare + 1)))
+    return corner
 
 
 def cut(volume: Tensor, corner: Sequence[int], size: Sequence[int]) -> Tensor:
-    """The part of (X, Y, Z, ...) `volume` that starts at `corner`, zero where it reaches outside."""
-    crop = volume.new_zeros(*size, *volume.shape[3:])
+    """The part of (X, Y, Z, ...) `volume` that starts at `corner`, zero where it reaches outside. It may be a view."""
     source = [slice(max(start, 0), max(start + length, 0)) for start, length in zip(corner, size, strict=True)]
     part = volume[tuple(source)]
+    if part.shape[:3] == tuple(size):
+        return part
+    crop = volume.new_zeros(*size, *volume.shape[3:])
     starts = [max(-start, 0) for start in corner]
     crop[tuple(slice(start, start + length) for start, length in zip(starts, part.shape, strict=False))] = part
     return crop
@@ -56,11 +68,12 @@ def sample_crop(
 
     With `sliced_axis`, that axis comes last and holds one slice of tissues, and of the image `context` more each side.
     """
-    is_sliced = np.arange(3) == sliced_axis
-    extent, margin = np.where(is_sliced, 1, size), is_sliced * context
-    corner = choose_corner(case, extent.tolist(), tumour_share, random)
-    image = cut(case["image"], (corner - margin).tolist(), (extent + 2 * margin).tolist())
-    tissues = cut(case["tissues"], corner.tolist(), extent.tolist())
+    extent = [1 if axis == sliced_axis else length for axis, length in enumerate(size)]
+    corner = choose_corner(case, extent, tumour_share, random)
+    tissues = cut(case["tissues"], corner, extent)
     last = 2 if sliced_axis is None else sliced_axis
-    flips = np.flatnonzero(random.random(3) < flip_probability).tolist()
+    corner[last] -= context
+    extent[last] += 2 * context
+    image = cut(case["image"], corner, extent)
+    flips = [axis for axis in range(3) if random.random() < flip_probability]
     return image.movedim(last, 2).flip(flips), tissues.movedim(last, 2).flip(flips)

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -95,7 +96,9 @@ class Trainer(SupervisedTrainer):
         loss = torch.zeros((), device=self.state.device)
         for batch in batchdata:
             holding_back = processes.count() > 1 and batch is not batchdata[-1]
-            with self.training_pass.no_sync() if holding_back else contextlib.nullcontext():
+            # Every batch has the same size, so it pays cuDNN to search for its fastest kernels.
+            searching = torch.backends.cudnn.flags(enabled=True, benchmark=True)
+            with searching, self.training_pass.no_sync() if holding_back else contextlib.nullcontext():
                 part = self._loss(batch) / len(batchdata)
                 self.gradient_scaler.scale(part).backward()
             loss += part.detach() / processes.count()
@@ -103,9 +106,11 @@ class Trainer(SupervisedTrainer):
             distributed.all_reduce(loss)
 
         self.gradient_scaler.unscale_(self.optimizer)
-        sound = nn.utils.clip_grad_norm_(self.network.parameters(), GRADIENT_LIMIT, foreach=True).isfinite()
+        norm = nn.utils.clip_grad_norm_(self.network.parameters(), GRADIENT_LIMIT, foreach=True)
+        # Read together, so that a step waits for the GPU only once.
+        value, sound = torch.stack([loss, norm.isfinite()]).tolist()
         # In float16 an overflow of the gradients is routine: the step is skipped, and the scaler backs off.
-        if not loss.isfinite() or not (sound or self.gradient_scaler.is_enabled()):
+        if not math.isfinite(value) or not (sound or self.gradient_scaler.is_enabled()):
             cases = sorted(set(processes.gather([case for batch in batchdata for case in batch.cases])))
             raise GliofuseError(
                 f"The loss or its gradient is not finite at step {self.state.iteration}, on {', '.join(cases)}. "
@@ -115,7 +120,7 @@ class Trainer(SupervisedTrainer):
             self.optimizer.step()
         self.gradient_scaler.update()
         # In a list, as if decollated: MONAI's loggers, such as that of `--tracking mlflow`, read no other form.
-        return [{"loss": loss.item()}]
+        return [{"loss": value}]
 
     def _loss(self, batch: Batch) -> Tensor:
         device = self.state.device

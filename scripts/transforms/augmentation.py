@@ -23,6 +23,7 @@ class Augmentation:
     offset: float = 0.0
     bias_field: float = 0.0
     noise: float = 0.0
+    sequence_dropout: float = 0.0
 
     def __call__(self, image: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         """Change (N, sequences, H, W, D) float images and their (N, classes, H, W, D or 1) targets, in place.
@@ -32,12 +33,19 @@ class Augmentation:
         warped = _chosen(len(image), self.warp_probability)
         if warped:
             image[warped], target[warped] = self._warped(image[warped], target[warped])
-        brain = image.sign().abs_()
+        present = image.sign().abs_()
+        if self.sequence_dropout:
+            present.mul_(_as_row(self._kept_sequences(image), image))
         for index in _chosen(len(image), self.blur_probability):
             kernel = gaussian_1d(torch.empty(()).uniform_(*self.blur_sigma), truncated=3).to(image)
             kernels = [kernel, kernel, kernel if target.shape[4] > 1 else kernel.new_ones(1)]
             image[index] = separable_filtering(image[index][None], kernels, mode="replicate")[0]
-        return self._with_new_intensities(image).mul_(brain), target
+        return self._with_new_intensities(image).mul_(present), target
+
+    def _kept_sequences(self, image: Tensor) -> Tensor:
+        """(N, sequences, 1, 1, 1) booleans. Each crop keeps at least one."""
+        lots = torch.rand(*image.shape[:2], 1, 1, 1, device=image.device)
+        return lots >= lots.amax(dim=1, keepdim=True).clamp(max=self.sequence_dropout)
 
     def _warped(self, image: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         planar = target.shape[4] == 1
@@ -62,21 +70,23 @@ class Augmentation:
         count, sequences, height, width, _ = image.shape
 
         def draw(limit: float) -> Tensor:
-            return _uniform(count, sequences, 1, 1, 1) * limit
+            return image.new_empty(count, sequences, 1, 1, 1).uniform_(-limit, limit)
 
         def wave(length: int) -> Tensor:
-            return draw(self.bias_field) * torch.sin(torch.arange(length)[:, None] * draw(0.04) + draw(math.pi))
+            places = torch.arange(length, device=image.device)[:, None]
+            return draw(self.bias_field) * torch.sin(places * draw(0.04) + draw(math.pi))
 
-        def as_row(values: Tensor) -> Tensor:
-            # Broadcasting is fast only where whole rows of memory line up.
-            return torch.empty_like(image[:, :, :1]).copy_(values)
-
-        image.mul_(as_row(1 + draw(self.gain))).add_(as_row(draw(self.offset) + wave(width)))
+        image.mul_(_as_row(1 + draw(self.gain), image)).add_(_as_row(draw(self.offset) + wave(width), image))
         # A profile along H would not line up with the rows, so there the sequences drift together.
-        image.add_(wave(height)[:, :1].transpose(2, 3).to(image.device))
+        image.add_(wave(height)[:, :1].transpose(2, 3))
         # Drawing noise is slow on a CPU, so the crops of a batch share one field.
         noise = torch.randn(image[0].numel(), device=image.device).view(1, height, width, -1, sequences).movedim(4, 1)
-        return image.addcmul_(noise, as_row(draw(self.noise)))
+        return image.addcmul_(noise, _as_row(draw(self.noise), image))
+
+
+def _as_row(values: Tensor, image: Tensor) -> Tensor:
+    """Broadcasting is fast only where whole rows of memory line up."""
+    return torch.empty_like(image[:, :, :1]).copy_(values)
 
 
 def _uniform(*shape: int) -> Tensor:

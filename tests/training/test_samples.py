@@ -14,7 +14,7 @@ def case():
     tissues[20:26, 5:9, 10:20] = 2
     tissues[22, 6, 15] = 3
     image = torch.from_numpy(np.stack([*np.indices(tissues.shape) + 1, tissues], axis=-1)).half()
-    return {"image": image, "tissues": torch.from_numpy(tissues), "spots": tumour_spots(tissues)}
+    return {"image": image, "tissues": torch.from_numpy(tissues), "spots": tumour_spots(torch.from_numpy(tissues))}
 
 
 @pytest.mark.parametrize("axis", range(3))

@@ -1,5 +1,7 @@
 """A 2D backbone applied to every slice of a volume."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -7,6 +9,9 @@ from torch.utils.checkpoint import checkpoint
 
 SLAB = 16
 """Slices that pass through the backbone together where a volume is taken in parts."""
+
+GPU_SLAB = (64, 192)
+"""On a GPU, slabs are padded to this many slices and to multiples of this side, since each new size costs planning."""
 
 
 class Branch(nn.Module):
@@ -52,17 +57,19 @@ class Branch(nn.Module):
         # With the sequences last in memory and the slices next, a pixel and its context are one run of memory.
         volume = functional.pad(volume.movedim(1, -1), [0, 0, self.context, self.context]).contiguous()
         stacks = self._with_context(volume.movedim(-1, 1)).flatten(4)
-        for start in range(0, brain.shape[2], SLAB):
-            depth = slice(start, start + SLAB)
+        count, side = (GPU_SLAB[0], math.lcm(GPU_SLAB[1], self.stride)) if volume.is_cuda else (SLAB, self.stride)
+        for start in range(0, brain.shape[2], count):
+            depth = slice(start, start + count)
             if not rows[:, depth].any():
                 continue
             across, along = _extent(rows[:, depth]), _extent(columns[:, depth])
-            slab = stacks[:, depth, across, along]
-            height, width = slab.shape[2:4]
-            slices = functional.pad(slab, [0, 0, 0, -width % self.stride, 0, -height % self.stride])
-            logits = self.backbone(slices.flatten(0, 1).contiguous().permute(0, 3, 1, 2))[0][:, :, :height, :width]
+            slab = stacks[:, depth, across, along].flatten(0, 1)
+            length, height, width = slab.shape[:3]
+            spare = -length % count if volume.is_cuda else 0
+            slices = functional.pad(slab, [0, 0, 0, -width % side, 0, -height % side, 0, spare])
+            logits = self.backbone(slices.contiguous().permute(0, 3, 1, 2))[0][:length, :, :height, :width]
             answers = logits.to(torch.float32, memory_format=torch.contiguous_format).softmax(dim=1)
-            probabilities[:, :, across, along, depth] = answers.unflatten(0, slab.shape[:2]).movedim(1, -1)
+            probabilities[:, :, across, along, depth] = answers.unflatten(0, (len(volume), -1)).movedim(1, -1)
 
     def _with_context(self, slab: Tensor) -> Tensor:
         """A (B, D - 2 context, H, W, 2 context + 1, sequences) view of `slab`."""
