@@ -2,13 +2,16 @@
 
 import csv
 
+import numpy as np
 import pytest
 import torch
 
 import gliofuse
+from gliofuse.brats import SEQUENCES
 from gliofuse.inferers import TunedInferer
 from gliofuse.networks import DualTrans, MultiViewNetwork
-from gliofuse.pipelines import run_config
+from gliofuse.pipelines import config_parser, run_config
+from gliofuse.training.synthesis import Synthesis
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -38,6 +41,22 @@ def test_segmenting_and_evaluating_agree_with_the_cpu(phantoms, trained, tmp_pat
     settings = {"dataset_dir": phantoms, "model": trained, "output_dir": tmp_path, "device": "cuda"}
     parser = run_config(["train.json", "evaluate.json"], settings)
     assert parser.get_parsed_content("validate#evaluator").state.metrics["mean_dice"] > 0.85
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_synthetic_case_is_the_one_made_on_the_cpu(seed, phantoms):
+    parser = config_parser(["train.json"], {"dataset_dir": phantoms})
+    cases = parser.get_parsed_content("train#dataset")
+    cases.fill()
+    synthesis = Synthesis(**parser["synthesis"] | {"graft_probability": 1, "fault_probability": 0.8, "noise": 0})
+
+    def made(device):
+        pair = [case | {name: case[name].to(device) for name in ("image", "tissues")} for case in (cases[0], cases[1])]
+        return synthesis(*pair, SEQUENCES, 4, np.random.default_rng(seed))
+
+    expected, found = made("cpu"), made("cuda")
+    assert (found["image"].cpu() - expected["image"]).float().abs().mean() < 1e-3
+    assert (found["tissues"].cpu() != expected["tissues"]).sum() < 10
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])

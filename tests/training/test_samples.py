@@ -63,6 +63,17 @@ def test_changes_of_intensity_leave_the_background_and_the_target_alone():
     assert torch.equal(Augmentation()(image.clone(), target)[0], image)
 
 
+def test_dropout_empties_whole_sequences_but_never_all_of_a_crop():
+    torch.manual_seed(0)
+    image, _ = Augmentation(offset=0.2, sequence_dropout=0.5)(
+        torch.ones(2000, 4, 2, 3, 3), torch.ones(2000, 4, 2, 3, 1)
+    )
+    filled = image.flatten(2).count_nonzero(dim=2)
+    assert set(filled.unique().tolist()) == {0, 18}
+    assert filled.any(dim=1).all()
+    assert (filled == 0).float().mean().item() == pytest.approx(0.5 - 0.5**4 / 4, abs=0.02)
+
+
 def test_folds_cover_every_patient_once_and_keep_their_exams_together():
     ids = [f"BraTS-GLI-{patient:05d}-{exam:03d}" for patient in range(11) for exam in range(2)] + ["BraTS2021_00004"]
     items = [{"id": each} for each in ids]

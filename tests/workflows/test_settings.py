@@ -17,7 +17,7 @@ def test_every_setting_is_in_a_config_and_in_the_reference():
         r"`(\w+)`", " ".join(re.findall(r"^\|([^|]*)", (ROOT / "docs/settings.md").read_text(), re.M))
     )
     assert set(SETTINGS) <= {*TRAIN, *INFERENCE}
-    assert {*SETTINGS, *TRAIN["augmentation"]} == set(documented)
+    assert {*SETTINGS, *TRAIN["augmentation"], *TRAIN["synthesis"]} == set(documented)
     plain = {name for name, value in (TRAIN | INFERENCE).items() if not isinstance(value, dict | list | str)}
     assert plain <= set(SETTINGS)
     assert set(TRAIN["recipe"]) == set(RECIPE)
