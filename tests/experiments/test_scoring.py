@@ -60,3 +60,11 @@ def test_models_are_scored_as_the_command_scores_them(phantoms, tmp_path, capsys
     assert list(map(float, rows["Their ensemble"][:3])) == pytest.approx(expected, abs=0.001)
     assert rows["multiview"][6] == "reference"
     assert float(rows["dualtrans"][7]) > 0
+
+
+def test_without_t1c_only_wt_and_tc_are_compared(phantoms, trained, tmp_path, capsys):
+    main(["robustness", str(phantoms / "p0"), "-o", str(tmp_path), "--only", "no_t1c", "--model", str(trained)])
+    clean, lacking = table(capsys).values()
+    assert len(list((tmp_path / "copies/no_t1c/scans/p0").iterdir())) == 3
+    assert lacking[2] == ""
+    assert float(lacking[4]) == pytest.approx(float(lacking[3]) - (float(clean[0]) + float(clean[1])) / 2, abs=0.002)
