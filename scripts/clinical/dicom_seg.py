@@ -24,6 +24,9 @@ SEGMENTS = (
 )
 """The label, code and CIELAB colour of segments 1 to 3, which are the values of `DEFAULT_SCHEME`."""
 
+SEGMENTS_WITHOUT_ENHANCEMENT = (("Tumour core", ("108369006", "SCT", "Neoplasm"), SEGMENTS[0][2]), SEGMENTS[1])
+"""An empty third segment would say that nothing enhances."""
+
 _WITHOUT = "add --save_dicom_seg False"
 _SERIES_NUMBER = 9001
 # These may be empty but not absent, and anonymisers often remove them.
@@ -44,11 +47,12 @@ def require_seg_writer(source: Source) -> None:
         ) from error
 
 
-def encode_seg(source: Source, tissues: np.ndarray) -> bytes:
+def encode_seg(source: Source, tissues: np.ndarray, shows_enhancement: bool = True) -> bytes:
     """The content of a SEG file for a (columns, rows, slices) tissue map on the grid of the series `source`.
 
     It belongs to the series' patient and study, and so it names them.
     """
+    segments = SEGMENTS if shows_enhancement else SEGMENTS_WITHOUT_ENHANCEMENT
     stored = [each for path in source.slices for each in slices_in(source, path)]
     ordered = in_order(stored)
     places = {(each.path, each.frame): index for index, each in enumerate(ordered)}
@@ -56,7 +60,7 @@ def encode_seg(source: Source, tissues: np.ndarray) -> bytes:
     step_mm, content = _step_along_normal(ordered), io.BytesIO()
     with discreetly():
         try:
-            _segmentation([_referable(path, step_mm) for path in source.slices], labels).save_as(content)
+            _segmentation([_referable(path, step_mm) for path in source.slices], labels, segments).save_as(content)
         except Exception as error:  # highdicom raises many kinds, and their messages may quote the patient's tags.
             raise GliofuseError(
                 f"{source}: no DICOM SEG can refer to it ({scrubbed(str(error), stored[0].identity)}). "
@@ -65,14 +69,14 @@ def encode_seg(source: Source, tissues: np.ndarray) -> bytes:
     return content.getvalue()
 
 
-def _segmentation(files: list[Any], labels: np.ndarray) -> Any:
+def _segmentation(files: list[Any], labels: np.ndarray, segments: tuple) -> Any:
     import highdicom as hd
 
     return hd.seg.Segmentation(
         source_images=files,
         pixel_array=np.ascontiguousarray(labels),
         segmentation_type=hd.seg.SegmentationTypeValues.BINARY,
-        segment_descriptions=[_description(number, *segment) for number, segment in enumerate(SEGMENTS, start=1)],
+        segment_descriptions=[_description(number, *segment) for number, segment in enumerate(segments, start=1)],
         series_instance_uid=hd.UID(),
         series_number=_SERIES_NUMBER,
         sop_instance_uid=hd.UID(),

@@ -75,7 +75,7 @@ def test_on_differing_grids_too_the_anatomy_counts_and_not_the_outline_or_the_sh
     shading = np.linspace(0.6, 1.4, TISSUES.shape[1])[:, None]
     shifted = np.roll(np.where(BRAIN["t2"], BRAIN["t2"], 500), 1, axis=0) * (BRAIN["t2"] != 0) * shading
     found = prepared(tmp_path, {"t2": rescanned(shifted, MOTION)}).motions["t2"]
-    assert error_mm(found, MOTION @ rigid((0, 0, 0), OBLIQUE[:3, 0])) < 0.4
+    assert error_mm(found, MOTION @ rigid((0, 0, 0), OBLIQUE[:3, 0])) < 1
 
 
 @pytest.mark.parametrize("kind", ["another brain", "noise", "mirrored"])

@@ -17,7 +17,7 @@ def test_every_setting_is_in_a_config_and_in_the_reference():
         r"`(\w+)`", " ".join(re.findall(r"^\|([^|]*)", (ROOT / "docs/settings.md").read_text(), re.M))
     )
     assert set(SETTINGS) <= {*TRAIN, *INFERENCE}
-    assert {*SETTINGS, *TRAIN["augmentation"]} == set(documented)
+    assert {*SETTINGS, *TRAIN["augmentation"], *TRAIN["synthesis"]} == set(documented)
     plain = {name for name, value in (TRAIN | INFERENCE).items() if not isinstance(value, dict | list | str)}
     assert plain <= set(SETTINGS)
     assert set(TRAIN["recipe"]) == set(RECIPE)
@@ -47,6 +47,8 @@ def test_the_default_architectures_are_those_of_the_shipped_weights(model):
         ({"augmentation": {"nosie": 1}}, "'augmentation'"),
         ({"supplementary": True, "backbone": "unet"}, r"\[240, 240, 160\]"),
         ({"model": "dualtrans", "backbone": "fcn"}, "dualtrans has no such setting"),
+        ({"finetune": "segresnet"}, "segresnet has no shipped weights"),
+        ({"finetune": "multiview", "model": "segresnet"}, "the weights were trained with 'multiview'"),
         ({"model": "some/run"}, "give them as 'finetune'"),
         ({"finetune": "multiview", "classes": 5}, "the weights were trained with 4"),
         ({"finetune": "multiview", "model": "dualtrans"}, "the weights were trained with 'multiview'"),
