@@ -1,7 +1,7 @@
 """How well the clinical stage brings moved sequences back into line, and what is left of the Dice."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -14,24 +14,33 @@ from ..api import segment
 from ..cases import Case, find_cases, read_labels, read_truth
 from ..clinical import DicomFinder, prepare_exam
 from ..clinical.registration import centre_of
-from ..clinical.volumes import Volume, read_source
+from ..clinical.volumes import UNMOVED, Volume, read_source
 from ..metrics import dice_scores
-from .scanner import write_exam
+from .scanner import in_another_contrast, write_exam
+from .second_opinion import motion_by_gradients
 
-COLUMNS = ("Case", "Mean error", "Largest error", "Mean error from rest", "Dice at rest", "Dice after motion")
+COLUMNS = (
+    "Case",
+    *("From release", "Largest from release", "Release's own", "From second opinion", "From rest", "Exact pairs"),
+    *("Dice at rest", "Dice after motion"),
+)
+Motions = dict[str, np.ndarray]
 
 
 class Recovery(NamedTuple):
-    """One case's result. The errors are the mean and the largest over the brain, in its worst sequence.
-
-    They include any misalignment that the case had before it was moved. `error_from_rest_mm` does not: it is the mean
-    distance from where the registration puts the exam at rest.
-    """
+    """One case's result. A distance is the mean over the brain, unless it says otherwise, in the worst sequence."""
 
     case: str
-    mean_error_mm: float
-    largest_error_mm: float
-    error_from_rest_mm: float
+    from_release_mm: float
+    """From the registered exam to the case as released, which may be misaligned itself."""
+    largest_from_release_mm: float
+    releases_own_mm: float
+    """From the case as released to the second opinion on it."""
+    from_second_opinion_mm: float
+    from_rest_mm: float
+    """From the registered exam to the registration of the exam at rest."""
+    exact_mm: float
+    """The error where all sequences are made from the T1c, so that the truth is exact."""
     unmoved_dice: float
     moved_dice: float
 
@@ -57,7 +66,7 @@ def rows(data: Path) -> Iterator[list[str]]:
 
 
 def _row(name: str, figures: Sequence[float]) -> list[str]:
-    return [name, *(f"{mm:.2f} mm" for mm in figures[:3]), *(f"{dice:.3f}" for dice in figures[3:])]
+    return [name, *(f"{mm:.2f} mm" for mm in figures[:-2]), *(f"{dice:.3f}" for dice in figures[-2:])]
 
 
 def _recovery(case: Case, seed: int, scratch: Path) -> Recovery:
@@ -76,15 +85,36 @@ def _recovery(case: Case, seed: int, scratch: Path) -> Recovery:
         expected = ndimage.affine_transform(truth.tissues, to_truth, output_shape=mask.grid.shape, order=0)
         dice[name] = fmean(dice_scores(mask.tissues, expected).values())
 
-    [resting] = find_cases([scratch / "unmoved"], find_dicom=DicomFinder().in_folder).cases
-    at_rest = prepare_exam(resting, list(volumes), "auto", strip_skull=False).motions
+    registered = _left_over(motions, result["motions"])
+    released = dict.fromkeys(registered, UNMOVED)
+    second = {name: motion_by_gradients(volumes["t1c"], volumes[name]) for name in registered}
+    copies = {name: in_another_contrast(volumes["t1c"], index) for index, name in enumerate(registered)}
+    exact_motions = write_exam(scratch / "exact", volumes | copies, centre, seed)
+    exact = _left_over(exact_motions, _registration_of(scratch / "exact"))
     brain = affines.apply_affine(volumes["t1c"].affine, np.argwhere(volumes["t1c"].voxels)[::50])
-    left = {name: np.linalg.inv(motions["t1c"]) @ found @ motions[name] for name, found in result["motions"].items()}
-    errors = [_distances(brain, left[name], np.eye(4)) for name in left]
-    from_rest = max(_distances(brain, left[name], at_rest[name]).mean() for name in left)
-    mean, largest = max(each.mean() for each in errors), max(each.max() for each in errors)
-    return Recovery(case.id, mean, largest, from_rest, dice["unmoved"], dice["moved"])
+
+    def apart(one: Motions, other: Motions, summary: Callable[[np.ndarray], float] = np.mean) -> float:
+        offsets = (affines.apply_affine(one[name], brain) - affines.apply_affine(other[name], brain) for name in one)
+        return max(summary(np.linalg.norm(each, axis=1)) for each in offsets)
+
+    return Recovery(
+        case.id,
+        from_release_mm=apart(registered, released),
+        largest_from_release_mm=apart(registered, released, np.max),
+        releases_own_mm=apart(released, second),
+        from_second_opinion_mm=apart(registered, second),
+        from_rest_mm=apart(registered, _registration_of(scratch / "unmoved")),
+        exact_mm=apart(exact, released),
+        unmoved_dice=dice["unmoved"],
+        moved_dice=dice["moved"],
+    )
 
 
-def _distances(points: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return np.linalg.norm(affines.apply_affine(one, points) - affines.apply_affine(other, points), axis=1)
+def _registration_of(exam: Path) -> Motions:
+    [case] = find_cases([exam], find_dicom=DicomFinder().in_folder).cases
+    return prepare_exam(case, list(case.images), "auto", strip_skull=False).motions
+
+
+def _left_over(made: Motions, found: Motions) -> Motions:
+    """What remains of the motions that were `made` after those that were `found`, in the space of the released case."""
+    return {name: np.linalg.inv(made["t1c"]) @ motion @ made[name] for name, motion in found.items()}

@@ -46,6 +46,16 @@ def scan(volume: Volume, sequence: str, centre: np.ndarray) -> Volume:
     return Volume(total / samples, affine)
 
 
+def in_another_contrast(t1c: Volume, seed: int) -> Volume:
+    """A stripped T1c's anatomy exactly in place, with T2-like intensities, and with shading and noise of its own."""
+    random, brain = np.random.default_rng(seed), t1c.voxels != 0
+    levels = np.percentile(t1c.voxels[brain], [1, 15, 45, 80, 97, 99.9])
+    tissue = np.interp(t1c.voxels, levels, [1000, 750, 480, 330, 600, 500])
+    shading = np.exp(0.15 * ndimage.zoom(random.standard_normal((3, 3, 3)), np.divide(brain.shape, 3), order=1))
+    noise = ndimage.gaussian_filter(random.standard_normal(brain.shape, np.float32), 1.5)
+    return Volume(((tissue * shading + 70 * noise / noise.std()).clip(1) * brain).astype(np.float32), t1c.affine)
+
+
 def write_exam(folder: Path, volumes: dict[str, Volume], centre: np.ndarray, seed: int | None) -> dict[str, np.ndarray]:
     """Scan aligned `volumes` into a DICOM exam, and return their motions in RAS mm. No `seed`, no motion."""
     random = np.random.default_rng(seed)

@@ -156,8 +156,12 @@ def test_a_real_exam_on_three_grids_is_segmented(tmp_path):
 
 
 @pytest.mark.skipif(not COHORT, reason="GLIOFUSE_COHORT names no folder of real labelled cases")
-def test_real_cases_that_moved_come_back_within_1_mm_and_keep_their_dice():
+def test_real_cases_that_moved_come_back_within_1_mm_of_a_second_opinion_and_keep_their_dice():
     found = list(recoveries(Path(COHORT)))
-    # The median, because some released cases are misaligned by several mm before they are moved.
-    assert np.median([each.mean_error_mm for each in found]) < 1
+    assert len(found) == 5
+    # The release is no truth to 1 mm: see docs/clinical.md.
+    for each in found:
+        assert each.from_second_opinion_mm < 1, each
+        assert each.from_rest_mm < 0.5 and each.exact_mm < 0.25, each
+        assert each.from_release_mm < each.releases_own_mm + 0.25, each
     assert abs(np.mean([each.moved_dice - each.unmoved_dice for each in found])) < 0.03
