@@ -48,8 +48,8 @@ def _decoded(slices: Sequence[DicomSlice]) -> np.ndarray:
 
         file = pydicom.dcmread(slices[0].path, force=True)
         stored: Any = file.get_item("PixelData")
-        syntax = file.file_meta.get("TransferSyntaxUID")
-        if syntax and not syntax.is_compressed and file.PhotometricInterpretation == "MONOCHROME2":
+        is_plain = file.file_meta.get("TransferSyntaxUID") in pydicom.uid.UncompressedTransferSyntaxes
+        if is_plain and file.PhotometricInterpretation == "MONOCHROME2":
             slopes, intercepts = np.array([each.rescale for each in slices], np.float32).T[..., None, None]
             return (file.pixel_array * slopes + intercepts).astype(np.float32, copy=False)
     # ITK would fill up a truncated file.
