@@ -45,6 +45,7 @@ def _parser() -> argparse.ArgumentParser:
 
     robustness = command("robustness", measure_robustness, "score degraded copies of cases, and missing sequences")
     robustness.add_argument("--model", nargs="+", default=["multiview"], help="the weights; several are an ensemble")
+    robustness.add_argument("--correct_bias", action="store_true", help="segment after N4")
 
     models = command("models", compare_models, "score and time the shipped models, flips and clean-up")
     models.add_argument("--model", nargs="+", default=[], help="compare these weights and their ensemble instead")

@@ -54,15 +54,21 @@ CONDITIONS = {
 
 
 def measure_robustness(
-    data: Path, output_dir: Path, model: Sequence[str], jobs: int, device: str, only: Collection[str] = CONDITIONS
+    data: Path,
+    output_dir: Path,
+    model: Sequence[str],
+    jobs: int,
+    device: str,
+    only: Collection[str] = CONDITIONS,
+    correct_bias: bool = False,
 ) -> list[str]:
     """Score `model`, an ensemble if it names several, under the conditions in `only`. Returns those that failed."""
     from ..runs import open_model
 
-    settings = {"model": model_setting(model), "device": device}
+    settings = {"model": model_setting(model), "device": device, "correct_bias": correct_bias}
     weights, cases = open_model(settings["model"]), labelled_cases(data)
     claim_folder(output_dir, test=cases)
-    folder = output_dir / "scores" / weights.digest
+    folder = output_dir / "scores" / (f"{weights.digest}_n4" if correct_bias else weights.digest)
     names = [name for name in CONDITIONS if name == CLEAN or name in only]
     work: dict[str, Job] = {
         name: partial(_score, CONDITIONS[name], cases, output_dir / "copies" / name, folder / name, settings)
@@ -70,7 +76,7 @@ def measure_robustness(
         if not read_scores(folder / name)
     }
     failed = run_jobs(work, jobs, output_dir / "logs")
-    print(f"\nDice of {weights.label} on {counted(len(cases), 'case')}")
+    print(f"\nDice of {weights.label} on {counted(len(cases), 'case')}{', after N4' if correct_bias else ''}")
     print_table(["", *DICE_COLUMNS, CHANGE_COLUMN], _table_rows(names, folder))
     return failed
 
