@@ -1,12 +1,15 @@
 """The labelled cases that an experiment scores."""
 
+import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..brats import SEQUENCES
-from ..cases import Case, find_cases
+from ..cases import Case, find_cases, patient_of
+from ..cases.description import Descriptions
 from ..errors import GliofuseError
-from ..files import read_json, write_json
-from ..messages import listed
+from ..files import file_digest, read_json, write_json
+from ..messages import listed, say
 
 
 def labelled_cases(folder: Path) -> list[Case]:
@@ -20,10 +23,31 @@ def labelled_cases(folder: Path) -> list[Case]:
 
 
 def claim_folder(output_dir: Path, **parts: list[Case]) -> None:
-    """Tie `output_dir` to these cases, so that finished results are never taken for those of others."""
+    """Tie `output_dir` to these cases and their content, so that finished results are never taken for others'."""
     path = output_dir / "experiment.json"
-    ids = {part: [case.id for case in cases] for part, cases in parts.items()}
-    remedy = "Choose another output folder."
-    if path.exists() and read_json(path, remedy) != ids:
-        raise GliofuseError(f"{output_dir}: holds an experiment on other cases, which {path.name} lists. {remedy}")
-    write_json(path, ids)
+    contents = {f"{part}/{case.id}": _content(case) for part, cases in parts.items() for case in cases}
+    remedy = (
+        f"Choose another output folder, or delete {path.name} and every 'scores' and 'copies' folder in this one, "
+        "which keeps its trainings."
+    )
+    before = read_json(path, remedy) if path.exists() else contents
+    if changed := sorted(name for name in before.keys() | contents.keys() if before.get(name) != contents.get(name)):
+        raise GliofuseError(
+            f"{output_dir}: holds an experiment on other cases, scans or labels, but it can go on only with the same. "
+            f"{changed[0]} is new, gone or changed ({len(changed)} in all). {remedy}"
+        )
+    write_json(path, contents)
+
+
+def warn_if_trained_on(cases: list[Case], trained_on: Iterable[str]) -> None:
+    """Say which of `cases` are of a patient among the ids `trained_on`, since no table shows it."""
+    seen = set(map(patient_of, trained_on))
+    if known := [case.id for case in cases if patient_of(case.id) in seen]:
+        say(f"Warning: the scores flatter, since the patients of these cases are in the training too.{listed(known)}")
+
+
+def _content(case: Case) -> str:
+    label = case.require_label()
+    scheme, _ = Descriptions(case.data_list).scheme_of(label) or (None, None)
+    scans = [(name, file_digest(source.path), source.channel) for name, source in sorted(case.images.items())]
+    return hashlib.sha256(repr((scans, file_digest(label), scheme)).encode()).hexdigest()

@@ -15,7 +15,7 @@ from ..files import read_json, write_json
 from ..messages import counted
 from .arms import NO_CLEAN_UP
 from .cells import CHANGE_COLUMN, DICE_COLUMNS, change_cell, dice_cells, mean_dices, region_means, with_interval
-from .cohort import claim_folder, labelled_cases
+from .cohort import claim_folder, labelled_cases, warn_if_trained_on
 from .jobs import Job, run_jobs
 from .scores import read_scores
 
@@ -48,11 +48,10 @@ def compare_models(data: Path, output_dir: Path, model: Sequence[str], device: s
 
     choices = _choices_among(model) if model else SHIPPED_CHOICES
     cases, kind = labelled_cases(data), choose_device(device).type
-    folders = {
-        name: output_dir / "scores" / open_model(settings["model"]).digest / f"{name}_{kind}"
-        for name, (_, settings) in choices.items()
-    }
+    weights = {name: open_model(settings["model"]) for name, (_, settings) in choices.items()}
+    folders = {name: output_dir / "scores" / weights[name].digest / f"{name}_{kind}" for name in choices}
     claim_folder(output_dir, test=cases)
+    warn_if_trained_on(cases, (case for each in weights.values() for case in each.trained_on))
     work: dict[str, Job] = {
         name: partial(_time_and_score, data, folders[name], {**settings, "device": device})
         for name, (_, settings) in choices.items()

@@ -12,7 +12,7 @@ from ..messages import counted, say
 from ..pipelines import config_parser, run_config
 from .arms import ARMS, SCORINGS, whole_epochs
 from .cells import CHANGE_COLUMN, DICE_COLUMNS, change_cell, dice_cells
-from .cohort import claim_folder, labelled_cases
+from .cohort import claim_folder, labelled_cases, warn_if_trained_on
 from .comparisons import COMPARISONS, Comparison, Row
 from .jobs import Job, run_jobs
 from .scores import Scores, read_scores, read_view_scores
@@ -24,11 +24,13 @@ def compare_papers(
     train: Path, test: Path, output_dir: Path, steps: int, jobs: int, device: str, only: Collection[str] = COMPARISONS
 ) -> list[str]:
     """Train and score whatever the comparisons in `only` still lack, print them, and return the arms that failed."""
-    claim_folder(output_dir, train=labelled_cases(train), test=labelled_cases(test))
+    train_cases, test_cases = labelled_cases(train), labelled_cases(test)
+    claim_folder(output_dir, train=train_cases, test=test_cases)
+    warn_if_trained_on(test_cases, (case.id for case in train_cases))
     steps = whole_epochs(steps)
     folder = output_dir / f"{steps}{BUDGET_SUFFIX}"
-    wanted = {row.scoring for name in only for row in COMPARISONS[name].rows}
-    lacking = [name for name in SCORINGS if name in wanted and not read_scores(folder / "scores" / name)]
+    unfinished = {row.scoring for name in only for row in COMPARISONS[name].rows if not _scores_of(row, folder)}
+    lacking = [name for name in SCORINGS if name in unfinished]
     work: dict[str, Job] = {}
     for arm in ARMS:
         if scorings := [name for name in lacking if SCORINGS[name].arm == arm]:
@@ -73,7 +75,7 @@ def _print_budget(folder: Path, only: Collection[str]) -> None:
             continue
         print(f"\n### {comparison.title}")
         published = ["Paper, on other data: WT / TC / ET"] if comparison.source else []
-        print_table(["", *DICE_COLUMNS, CHANGE_COLUMN, *published], _table_rows(comparison, folder / "scores"))
+        print_table(["", *DICE_COLUMNS, CHANGE_COLUMN, *published], _table_rows(comparison, folder))
         if comparison.source:
             print(f"\nThe last column is from {comparison.source}.")
 
@@ -86,4 +88,5 @@ def _table_rows(comparison: Comparison, folder: Path) -> Iterator[list[str]]:
 
 
 def _scores_of(row: Row, folder: Path) -> Scores:
-    return read_view_scores(folder / row.scoring, row.views) if row.views else read_scores(folder / row.scoring)
+    scoring = folder / "scores" / row.scoring
+    return read_view_scores(scoring, row.views) if row.views else read_scores(scoring)

@@ -17,7 +17,7 @@ from ..cases import Case
 from ..messages import counted
 from . import degradations
 from .cells import CHANGE_COLUMN, DICE_COLUMNS, change_cell, dice_cells
-from .cohort import claim_folder, labelled_cases
+from .cohort import claim_folder, labelled_cases, warn_if_trained_on
 from .copies import write_copy
 from .degradations import BIAS, DEGREES, NOISE, SHIFT_MM, SLICE_MM, Degradation
 from .jobs import Job, run_jobs
@@ -68,6 +68,7 @@ def measure_robustness(
     settings = {"model": model_setting(model), "device": device, "correct_bias": correct_bias}
     weights, cases = open_model(settings["model"]), labelled_cases(data)
     claim_folder(output_dir, test=cases)
+    warn_if_trained_on(cases, weights.trained_on)
     folder = output_dir / "scores" / (f"{weights.digest}_n4" if correct_bias else weights.digest)
     names = [name for name in CONDITIONS if name == CLEAN or name in only]
     work: dict[str, Job] = {

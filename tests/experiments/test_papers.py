@@ -41,6 +41,15 @@ def test_a_scoring_with_a_failed_case_is_unfinished(tmp_path):
     assert read_scores(tmp_path) == {}
 
 
+@pytest.mark.parametrize(("only", "expected"), [("rule", ["default"]), ("criterion", ["weighted_ce"])])
+def test_a_scoring_that_was_stopped_before_its_views_is_repeated(only, expected, phantoms, tmp_path, monkeypatch):
+    write_table(tmp_path / "1_steps/scores/default", "scores.csv", [{"case": "p0", **dice(1, 1, 1)}])
+    repeated = []
+    monkeypatch.setattr(papers, "run_jobs", lambda jobs, *rest: repeated.extend(jobs))
+    main(["papers", str(phantoms / "p1"), str(phantoms / "p0"), "-o", str(tmp_path), "--steps=1", "--only", only])
+    assert repeated == expected
+
+
 def test_a_failed_arm_spares_the_other_and_the_tables_need_only_csv_files(phantoms, tmp_path, capsys, monkeypatch):
     out = tmp_path / "out"
     runs = out / "1_steps" / "runs"

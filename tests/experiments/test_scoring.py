@@ -1,12 +1,13 @@
 """The robustness and models tables, with their jobs run in this process to save the imports."""
 
+import json
 import shutil
 
 import nibabel as nib
 import pytest
 
 import gliofuse
-from gliofuse.experiments import models, robustness
+from gliofuse.experiments import models, papers, robustness
 from gliofuse.experiments.__main__ import main
 
 
@@ -23,6 +24,12 @@ def ran(monkeypatch):
     for module in (models, robustness):
         monkeypatch.setattr(module, "run_jobs", run_here)
     return names
+
+
+@pytest.fixture
+def no_jobs(ran, monkeypatch):
+    for module in (models, papers, robustness):
+        monkeypatch.setattr(module, "run_jobs", lambda *arguments: [])
 
 
 def table(capsys):
@@ -68,3 +75,28 @@ def test_without_t1c_only_wt_and_tc_are_compared(phantoms, trained, tmp_path, ca
     assert len(list((tmp_path / "copies/no_t1c/scans/p0").iterdir())) == 3
     assert lacking[2] == ""
     assert float(lacking[4]) == pytest.approx(float(lacking[3]) - (float(clean[0]) + float(clean[1])) / 2, abs=0.002)
+
+
+@pytest.mark.parametrize("changed", ["seg", "flair"])
+@pytest.mark.parametrize("experiment", ["robustness", "models", "papers"])
+def test_results_are_not_reused_after_a_file_has_changed(experiment, changed, phantoms, tmp_path, no_jobs):
+    case = shutil.copytree(phantoms / "p0", tmp_path / "first" / "p0")
+    train = [str(phantoms / "p2")] if experiment == "papers" else []
+    command = [experiment, *train, "-o", str(tmp_path / "out")]
+    main([*command, str(case)])
+    moved = shutil.copytree(case, tmp_path / "second" / "p0")
+    main([*command, str(moved)])
+    shutil.copy(*(phantoms / "p1").glob(f"*{changed}.nii.gz"), *moved.glob(f"*{changed}.nii.gz"))
+    with pytest.raises(SystemExit, match="test/p0 is new, gone or changed"):
+        main([*command, str(moved)])
+
+
+@pytest.mark.parametrize("experiment", ["robustness", "models", "papers"])
+def test_scoring_a_patient_of_the_training_is_warned_of(experiment, phantoms, with_dropout, tmp_path, capsys, no_jobs):
+    run = with_dropout(None)
+    (run / "cases.json").write_text(json.dumps({"train": ["p0"]}))
+    for case, is_known in (("p0", True), ("p1", False)):
+        scored = str(phantoms / case)
+        inputs = [str(phantoms / "p0"), scored] if experiment == "papers" else [scored, "--model", str(run)]
+        main([experiment, *inputs, "-o", str(tmp_path / case)])
+        assert ("the scores flatter" in capsys.readouterr().err) == is_known
