@@ -7,7 +7,7 @@ from typing import Any
 from ..brats import FRAME
 from ..errors import GliofuseError
 from .rules import Rule
-from .table import ARCHITECTURES, SETTINGS
+from .table import ARCHITECTURES, SETTINGS, SIZES_BY_PROBABILITY
 
 
 def check_values(values: Mapping[str, Any], rules: Mapping[str, Rule] = SETTINGS) -> None:
@@ -52,6 +52,8 @@ def check_recipe(recipe: Mapping[str, Any], architecture: Mapping[str, Any]) -> 
     require(recipe["epochs"] or recipe["minutes"], "A training needs a budget. Set 'epochs' or 'minutes'.")
     fold, folds = recipe["fold"], recipe["folds"]
     require(fold < folds, f"'fold' is {fold}, but {folds} folds are numbered from 0 to {folds - 1}.")
+    for mapping, sizes in SIZES_BY_PROBABILITY.items():
+        _require_probabilities(mapping, recipe[mapping], sizes)
     views = len(architecture.get("views", ()))
     require(
         views > 1 or not (recipe["alpha"] or recipe["beta"]),
@@ -80,6 +82,18 @@ def check_recipe(recipe: Mapping[str, Any], architecture: Mapping[str, Any]) -> 
         recipe["batch_size"] >= 2 * max(views, 1) or max(sides) > stride,
         "A batch this small leaves batch normalisation a single value. Raise 'batch_size' or 'patch_size'.",
     )
+
+
+def _require_probabilities(mapping: str, given: Mapping[str, Any], sizes: Mapping[str, tuple[str, ...]]) -> None:
+    """A mapping replaces the default one whole, so a size that comes alone would change nothing."""
+    in_use = {name for probability, names in sizes.items() if probability in given for name in names}
+    for probability, names in sizes.items():
+        for name in names:
+            require(
+                name in in_use or not given.get(name),
+                f"'{mapping}' has '{name}' but no '{probability}', and a key that it lacks is off. Add that key, or "
+                f"keep the other keys' defaults with '{mapping}#{name}' in an overlay.",
+            )
 
 
 def trains_on_volumes(recipe: Mapping[str, Any]) -> bool:

@@ -51,6 +51,7 @@ def check_config(job: str, given: Iterable[str] = ()) -> None:
     _require_in_effect(resolved(name for name in chosen if name in ("model", *ARCHITECTURE)), architecture)
     if job == "training":
         check_recipe(resolved(["recipe"])["recipe"], architecture)
+        _require_synthesis_in_effect(resolved(["synthesis_interval", "synthesis", "workers"]), defaults["synthesis"])
 
 
 def _require_for_job(chosen: Iterable[str], job: str, own: Iterable[str]) -> None:
@@ -73,6 +74,22 @@ def _require_in_effect(chosen: dict[str, Any], architecture: dict[str, Any]) -> 
             json.dumps(value) == json.dumps(architecture[name]),
             f"'{name}' is {value!r}, but the weights were trained with {architecture[name]!r}. "
             "Remove it, since weights bring their own architecture, or choose other weights.",
+        )
+
+
+def _require_synthesis_in_effect(settings: dict[str, Any], default: dict[str, Any]) -> None:
+    """Refuse what synthetic cases, or their absence, would silently overrule."""
+    if settings["synthesis_interval"]:
+        require(
+            not settings["workers"],
+            f"'workers' is {settings['workers']}, but with 'synthesis_interval' crops are cut on the training's "
+            "device, by no workers. Remove one of the two.",
+        )
+    else:
+        require(
+            settings["synthesis"] == default,
+            "'synthesis' is set, but no synthetic cases are made without 'synthesis_interval'. "
+            "Set that too, such as to 2, or remove 'synthesis'.",
         )
 
 

@@ -108,6 +108,17 @@ RECIPE = {
 }
 """What decides the course of a training. It is stored in the RUN folder, and a resumed training must match it."""
 
+SIZES_BY_PROBABILITY: dict[str, dict[str, tuple[str, ...]]] = {
+    "augmentation": {"warp_probability": ("rotation", "scale"), "blur_probability": ("blur_sigma",)},
+    "synthesis": {
+        "contrast_probability": ("contrast",),
+        "warp_probability": ("rotation", "scale", "deformation"),
+        "graft_probability": ("deformation",),
+        "fault_probability": ("gamma", "bias_field", "noise", "slice_thickness", "misregistration"),
+    },
+}
+"""In each mapping, the keys that say how large a change is, by the key that says how often it is made."""
+
 CLEAN_UP = {
     "speck_ml": number(0),
     "speck_confidence": SHARE,

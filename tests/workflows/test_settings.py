@@ -6,7 +6,7 @@ import pytest
 import gliofuse
 from gliofuse import GliofuseError
 from gliofuse.bundle import CONFIGS, ROOT, SHIPPED
-from gliofuse.pipelines import run_config
+from gliofuse.pipelines import config_parser, run_config
 from gliofuse.settings import ARCHITECTURES, RECIPE, SETTINGS
 
 TRAIN, INFERENCE = (json.loads((CONFIGS / f"{name}.json").read_text()) for name in ("train", "inference"))
@@ -44,6 +44,10 @@ def test_the_default_architectures_are_those_of_the_shipped_weights(model):
         ({"views": ["axial"], "alpha": 1}, "fewer than two"),
         ({"widths": [8, 8]}, "'widths' has 2 stages but 'depths' has 4"),
         ({"patch_size": [100, 100, 100]}, "multiples of 16"),
+        ({"synthesis": {"graft_probability": 1}}, "without 'synthesis_interval'"),
+        ({"synthesis_interval": 2, "workers": 4}, "'workers' is 4"),
+        ({"synthesis_interval": 2, "synthesis": {"noise": 0.2}}, "'noise' but no 'fault_probability'"),
+        ({"augmentation": {"rotation": 30}}, "'rotation' but no 'warp_probability'"),
         ({"augmentation": {"nosie": 1}}, "'augmentation'"),
         ({"supplementary": True, "backbone": "unet"}, r"\[240, 240, 160\]"),
         ({"model": "dualtrans", "backbone": "fcn"}, "dualtrans has no such setting"),
@@ -98,6 +102,14 @@ def test_monais_command_line_is_checked_too(settings, message, bundle_run, phant
     run = bundle_run("training", ["train.json"], dataset_dir=phantoms, output_dir=tmp_path, minutes=0.01, **settings)
     assert run.returncode == 1
     assert message in run.stderr
+
+
+@pytest.mark.parametrize("model", SHIPPED)
+def test_the_recipes_for_a_gpu_pass_the_guard_with_and_without_synthesis(model):
+    for settings, expected in (({}, True), ({"workers": 0}, True), ({"synthesis_interval": None}, False)):
+        parser = config_parser(["train.json", f"{model}_gpu.yaml"], settings)
+        parser.get_parsed_content("checked")
+        assert bool(parser.get_parsed_content("recipe")["synthesis_interval"]) == expected
 
 
 def test_evaluating_refuses_a_fold_since_it_scores_every_case(phantoms, tmp_path):
