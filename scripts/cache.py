@@ -25,7 +25,7 @@ from .runs.format import write_tensors
 from .training.crops import tumour_spots
 from .version import VERSION
 
-LAYOUT = 1
+LAYOUT = 2
 """Raised whenever an entry changes in form or meaning."""
 
 
@@ -94,9 +94,8 @@ class CachedCases(Dataset):
         tissues = item["placement"].tissues_to_network(item["label"])
         if self.classes <= Tissue.NON_ENHANCING:
             tissues = np.where(tissues == Tissue.NON_ENHANCING, np.uint8(Tissue.NECROSIS), tissues)
-        sources = [(file_digest(each.path), each.channel, name) for name, each in sorted(case.images.items())]
         return {
-            "content": repr((sources, file_digest(case.require_label()), item["label_facts"]["scheme"])),
+            "content": repr((case.contents(), file_digest(case.require_label()), item["label_facts"]["scheme"])),
             "image": item["image"].movedim(0, -1).to(torch.float16, memory_format=torch.contiguous_format),
             "tissues": torch.from_numpy(tissues),
             "spots": tumour_spots(torch.from_numpy(tissues)),

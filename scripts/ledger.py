@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .brats import SEQUENCES
-from .cases import Case, Source, is_untouched_output
+from .cases import Case, is_untouched_output
 from .errors import GliofuseError
 from .files import file_digest, read_json, write_json, write_whole
 
@@ -55,11 +55,7 @@ class Ledger:
     def look_up(self, case: Case, kinds: list[str]) -> dict[str, Any] | None:
         """The case's entry, if its files of these `kinds` are current. Otherwise clear the way for new ones."""
         record = self._record(case.id)
-        sources = {**case.images, **({"brain_mask": Source(case.brain_mask)} if case.brain_mask else {})}
-        inputs = {
-            "paths": [str(path.resolve()) for path in case.files],
-            "contents": {name: [_source_digest(each), each.channel] for name, each in sorted(sources.items())},
-        }
+        inputs = {"paths": [str(path.resolve()) for path in case.files], "contents": case.contents()}
         before = record.get("inputs", {})
         if before.get("contents") == inputs["contents"] and all(
             self._is_current(case.id, record, kind) for kind in kinds
@@ -140,9 +136,3 @@ def _is_same_case(before: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
         set(before["paths"]) <= set(now["paths"])
         or all(now["contents"].get(name) == content for name, content in before["contents"].items())
     )
-
-
-def _source_digest(source: Source) -> str:
-    if source.slices:
-        return hashlib.sha256("".join(map(file_digest, source.slices)).encode()).hexdigest()
-    return file_digest(source.path)

@@ -1,10 +1,12 @@
 """What a case is: the files of one exam, none of them read yet."""
 
+import hashlib
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import GliofuseError
+from ..files import file_digest
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,12 @@ class Source:
         if self.title:
             return f"{self.path} ({self.title})"
         return str(self.path) if self.channel is None else f"{self.path} (channel {self.channel})"
+
+    def digest(self) -> str:
+        """The SHA-256 of the file, or of those of the series' files."""
+        if self.slices:
+            return hashlib.sha256("".join(map(file_digest, self.slices)).encode()).hexdigest()
+        return file_digest(self.path)
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,11 @@ class Case:
     def reference(self) -> Source:
         """The sequence on whose grid the mask lies: the T1c, or else the first."""
         return self.images.get("t1c") or next(iter(self.images.values()))
+
+    def contents(self) -> dict[str, list]:
+        """The digest and channel of each sequence and any brain mask. They stay the same when the files move."""
+        sources = {**self.images, **({"brain_mask": Source(self.brain_mask)} if self.brain_mask else {})}
+        return {name: [source.digest(), source.channel] for name, source in sorted(sources.items())}
 
     def require_label(self) -> Path:
         """The label file, or an error that says why there is none."""

@@ -49,5 +49,4 @@ def warn_if_trained_on(cases: list[Case], trained_on: Iterable[str]) -> None:
 def _content(case: Case) -> str:
     label = case.require_label()
     scheme, _ = Descriptions(case.data_list).scheme_of(label) or (None, None)
-    scans = [(name, file_digest(source.path), source.channel) for name, source in sorted(case.images.items())]
-    return hashlib.sha256(repr((scans, file_digest(label), scheme)).encode()).hexdigest()
+    return hashlib.sha256(repr((case.contents(), file_digest(label), scheme)).encode()).hexdigest()

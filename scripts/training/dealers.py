@@ -1,5 +1,6 @@
 """Which case each crop of a step is cut from."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -28,8 +29,11 @@ class Dealer:
 
     def cases(self, epoch: int, draws: range) -> list[Item]:
         """The cases for these of the epoch's draws."""
-        pool = np.random.default_rng([self.recipe["seed"], epoch]).permutation(len(self.dataset))
-        pool = pool[:CASES_PER_EPOCH] if self.recipe["steps_per_epoch"] else pool
+        size = CASES_PER_EPOCH if self.recipe["steps_per_epoch"] else len(self.dataset)
+        # Epochs take their turns through a shuffled cohort, so that none of a large one's cases waits long.
+        lap, turn = divmod(epoch, math.ceil(len(self.dataset) / size))
+        order = np.random.default_rng([self.recipe["seed"], lap]).permutation(len(self.dataset))
+        pool = np.roll(order, -turn * size)[:size]
         deals = {
             deal: np.random.default_rng([self.recipe["seed"], epoch, deal, 1]).permutation(pool)
             for deal in {draw // len(pool) for draw in draws}

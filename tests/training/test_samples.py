@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from gliofuse.training.crops import sample_crop, tumour_spots
+from gliofuse.training.dealers import Dealer
 from gliofuse.training.split import split_by_patient
 from gliofuse.transforms import Augmentation
 
@@ -72,6 +73,14 @@ def test_dropout_empties_whole_sequences_but_never_all_of_a_crop():
     assert set(filled.unique().tolist()) == {0, 18}
     assert filled.any(dim=1).all()
     assert (filled == 0).float().mean().item() == pytest.approx(0.5 - 0.5**4 / 4, abs=0.02)
+
+
+def test_a_few_epochs_draw_on_every_case_of_a_large_cohort(case):
+    cohort = [case | {"id": number} for number in range(150)]
+    dealer = Dealer(cohort, {"seed": 0, "steps_per_epoch": 10}, torch.device("cpu"))
+    epochs = [{each["id"] for each in dealer.cases(epoch, range(200))} for epoch in range(3)]
+    assert [len(drawn) for drawn in epochs] == [64, 64, 64]
+    assert set.union(*epochs) == set(range(150))
 
 
 def test_folds_cover_every_patient_once_and_keep_their_exams_together():
