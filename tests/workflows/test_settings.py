@@ -105,11 +105,18 @@ def test_monais_command_line_is_checked_too(settings, message, bundle_run, phant
 
 
 @pytest.mark.parametrize("model", SHIPPED)
-def test_the_recipes_for_a_gpu_pass_the_guard_with_and_without_synthesis(model):
-    for settings, expected in (({}, True), ({"workers": 0}, True), ({"synthesis_interval": None}, False)):
-        parser = config_parser(["train.json", f"{model}_gpu.yaml"], settings)
-        parser.get_parsed_content("checked")
-        assert bool(parser.get_parsed_content("recipe")["synthesis_interval"]) == expected
+def test_the_shipped_weights_have_their_overlays_recipe(model):
+    parser = config_parser(["train.json", f"{model}_shipped.yaml"], {})
+    parser.get_parsed_content("checked")
+    stored = json.loads((SHIPPED[model] / "settings.json").read_text())["recipe"]
+    no_budget = {"epochs": None, "minutes": None}
+    assert parser.get_parsed_content("recipe") | no_budget == stored | no_budget
+
+
+def test_synthesis_can_be_turned_off_in_a_recipe_that_has_it():
+    parser = config_parser(["train.json", "multiview_shipped.yaml"], {"synthesis_interval": None, "workers": 2})
+    parser.get_parsed_content("checked")
+    assert parser.get_parsed_content("train#dataloader#workers") == 2
 
 
 def test_evaluating_refuses_a_fold_since_it_scores_every_case(phantoms, tmp_path):
