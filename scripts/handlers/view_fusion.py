@@ -62,6 +62,7 @@ class ViewFusion:
     def _write(self) -> None:
         cases, columns = processes.gather(self._cases), TABLES["view_fusion.csv"]
         if cases and processes.rank() == 0:
+            cases = sorted(cases, key=lambda case: next(iter(case.values()))["case"])
             names = {variant: dict(zip(columns, variant, strict=False)) for variant in cases[0]}
             rows = [{**names[variant], **mean_dice([case[variant] for case in cases])} for variant in names]
             by_case = [{**names[variant], **case[variant]} for variant in names for case in cases]

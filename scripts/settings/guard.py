@@ -46,7 +46,8 @@ def check_config(job: str, given: Iterable[str] = ()) -> None:
         "evaluating": shipped["train"] | shipped["evaluate"],
         "inference": shipped["inference"],
     }[job]
-    _require_for_job(chosen, job, own)
+    # One fold is every case, which is what the other jobs take too.
+    _require_for_job([name for name in chosen if (name, config[name]) != ("folds", 1)], job, own)
     architecture = resolved(["architecture"])["architecture"]
     _require_in_effect(resolved(name for name in chosen if name in ("model", *ARCHITECTURE)), architecture)
     if job == "training":

@@ -90,7 +90,7 @@ def test_a_resumed_training_equals_an_uninterrupted_one(phantoms, short, steps, 
 
 def test_an_epoch_keeps_to_its_share_of_a_large_cohort(phantoms, short, steps, monkeypatch, tmp_path):
     drawn = []
-    monkeypatch.setattr("gliofuse.training.batches.CASES_PER_EPOCH", 2)
+    monkeypatch.setattr("gliofuse.training.dealers.CASES_PER_EPOCH", 2)
     steps.at = dict.fromkeys(range(1, 13), lambda batches: drawn.append(set(batches[0].cases)))
     gliofuse.train(phantoms, tmp_path, **short, folds=1)
     epochs = [set.union(*drawn[first : first + 4]) for first in (0, 4, 8)]
