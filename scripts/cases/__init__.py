@@ -7,7 +7,7 @@ from .labels import Labels, outer_tissue, read_labels, read_prediction, read_tru
 from .missing import MayLack
 from .outputs import is_untouched_output, write_map, write_mask
 from .pairs import Pair, Pairing, pair_masks
-from .patients import patient_of
+from .patients import of_same_patients, patient_of
 from .scan import Scan, read_scan
 from .single import case_from_files, case_of
 
@@ -26,6 +26,7 @@ __all__ = [
     "case_of",
     "find_cases",
     "is_untouched_output",
+    "of_same_patients",
     "outer_tissue",
     "pair_masks",
     "patient_of",

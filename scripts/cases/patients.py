@@ -1,6 +1,7 @@
 """Which cases show the same person, so that no split puts them on both sides."""
 
 import re
+from collections.abc import Iterable
 
 _RELEASES = (
     (r"brats(?:2021_|-gli-)(\d{5})(?:\D.*)?", r"brats-gli-\1"),
@@ -25,3 +26,9 @@ def patient_of(case_id: str) -> str:
         if match := re.fullmatch(pattern, case_id.casefold()):
             return match.expand(key)
     return case_id.casefold()
+
+
+def of_same_patients(case_ids: Iterable[str], others: Iterable[str]) -> list[str]:
+    """Those of `case_ids` whose patient also has an exam among `others`."""
+    patients = set(map(patient_of, others))
+    return [case_id for case_id in case_ids if patient_of(case_id) in patients]

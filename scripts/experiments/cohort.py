@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..brats import SEQUENCES
-from ..cases import Case, find_cases, patient_of
+from ..cases import Case, find_cases, of_same_patients
 from ..cases.description import Descriptions
 from ..errors import GliofuseError
 from ..files import file_digest, read_json, write_json
@@ -41,8 +41,7 @@ def claim_folder(output_dir: Path, **parts: list[Case]) -> None:
 
 def warn_if_trained_on(cases: list[Case], trained_on: Iterable[str]) -> None:
     """Say which of `cases` are of a patient among the ids `trained_on`, since no table shows it."""
-    seen = set(map(patient_of, trained_on))
-    if known := [case.id for case in cases if patient_of(case.id) in seen]:
+    if known := of_same_patients((case.id for case in cases), trained_on):
         say(f"Warning: the scores flatter, since the patients of these cases are in the training too.{listed(known)}")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from ignite.engine import Events
 
 from .. import processes
-from ..cases import patient_of
+from ..cases import of_same_patients
 from ..files import write_whole
 from ..messages import counted, say
 from ..report import write_csv, write_curves
@@ -55,8 +55,7 @@ class OpenRun:
             say(f"Fine-tuning {self.start.label}")
             self.start.load_into(engine.network)
             cases |= {"inherited": self.start.trained_on, "started_from": self.start.digest}
-            seen = set(map(patient_of, cases["inherited"]))
-            if known := [case for case in cases["validation"] if patient_of(case) in seen]:
+            if known := of_same_patients(cases["validation"], cases["inherited"]):
                 say(f"Warning: validation flatters, since those weights learnt from {', '.join(known)}.")
         checkpoint = processes.from_first(self.folder.begin(cases) if first else None)
         say(
