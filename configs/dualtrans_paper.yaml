@@ -16,6 +16,7 @@ learning_rate: 0.0002
 weight_decay: 0
 schedule: polynomial
 warmup: 0
+frozen_norms: 0
 stage_decay: 0  # The paper supervises the output alone.
 
 # The paper gives no probability for smoothing, so it takes that of scaling.
@@ -26,3 +27,5 @@ augmentation:
   noise: 0.1
   blur_probability: 0.15
   blur_sigma: [0.5, 1.15]
+
+threshold: null

@@ -32,7 +32,8 @@ alpha: 0.5
 beta: 1
 fusion_start_epoch: 3
 
-# Post-processing, for evaluating and inference. The thresholds are ours.
+# Post-processing, for evaluating and inference. The shares are ours.
+threshold: null
 speck_ml: 0
 min_component_share: 0.1
 fill_holes: true

@@ -71,7 +71,6 @@ class TunedInferer(SlidingWindowInfererAdapt):
 
     def _tuned_copy(self, network: torch.nn.Module) -> Any:
         tensors = list(network.state_dict().values())
-        # Fused optimisers change weights without counting it, but the norms' statistics, which count, change with them.
         state = (network, [(tensor.data_ptr(), tensor._version) for tensor in tensors])
         if state != self._tuned_for:
             self._dtype = choose_dtype(self.precision, tensors[0].device)

@@ -8,12 +8,14 @@ import yaml
 
 from ..brats import FRAME
 from ..bundle import CONFIGS
-from ..settings import CLEAN_UP
+from ..settings import POSTPROCESSING
 
 FUSION_EPOCHS = 15
 """The second of these begins about as far into a training as the third of the paper's 35."""
 
 NO_CLEAN_UP = {"speck_ml": 0}
+MOST_LIKELY = {"threshold": None, "speck_ml": 0.25}
+"""Each voxel's most likely tissue, as in the papers. Its specks are smaller than those of the default threshold."""
 
 
 class Arm(NamedTuple):
@@ -25,7 +27,8 @@ class Arm(NamedTuple):
     def training(self, steps: int) -> dict[str, Any]:
         """All that the training is given, for a budget that `whole_epochs` returned."""
         epochs = math.gcd(steps, self.epochs)
-        return {**self.settings, "epochs": epochs, "steps_per_epoch": steps // epochs, "folds": 1, "workers": 0}
+        budget = {"epochs": epochs, "steps_per_epoch": steps // epochs}
+        return {**self.settings, **budget, "frozen_norms": 0, "folds": 1, "workers": 0}
 
 
 class Scoring(NamedTuple):
@@ -51,7 +54,7 @@ def _on_whole_slices(**network: Any) -> Arm:
 
 def _papers_clean_up() -> dict[str, Any]:
     overlay = yaml.safe_load((CONFIGS / "multiview_paper.yaml").read_bytes())
-    return {name: value for name, value in overlay.items() if name in CLEAN_UP}
+    return {name: value for name, value in overlay.items() if name in POSTPROCESSING}
 
 
 ARMS = {
@@ -76,7 +79,7 @@ ARMS = {
 """The longest first, counting their scorings."""
 
 SCORINGS = {
-    **{name: Scoring(name, {}) for name in ARMS},
-    "no_clean_up": Scoring("default", NO_CLEAN_UP),
+    **{name: Scoring(name, MOST_LIKELY) for name in ARMS},
+    "no_clean_up": Scoring("default", MOST_LIKELY | NO_CLEAN_UP),
     "papers_clean_up": Scoring("default", _papers_clean_up()),
 }

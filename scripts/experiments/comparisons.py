@@ -89,13 +89,13 @@ COMPARISONS = {
         [
             Row("None", "no_clean_up", "0.85 / 0.69 / 0.61"),
             Row("The paper's three steps", "papers_clean_up", "0.85 / 0.71 / 0.61"),
-            Row("Our default clean-up", "default"),
+            Row("Our removal of specks", "default"),
         ],
     ),
     "papers_clean_up": Comparison(
         "The paper's post-processing against our default",
         "",
-        [Row("Our default clean-up", "default"), Row("The paper's three steps", "papers_clean_up")],
+        [Row("Our removal of specks", "default"), Row("The paper's three steps", "papers_clean_up")],
     ),
     "dualtrans": Comparison(
         "DualTrans's Swin path and position encodings",

@@ -13,7 +13,7 @@ from ..brats import VIEW_AXES
 from ..bundle import ENSEMBLE
 from ..files import read_json, write_json
 from ..messages import counted
-from .arms import NO_CLEAN_UP
+from .arms import MOST_LIKELY, NO_CLEAN_UP
 from .cells import CHANGE_COLUMN, DICE_COLUMNS, change_cell, dice_cells, mean_dices, region_means, with_interval
 from .cohort import claim_folder, labelled_cases, warn_if_trained_on
 from .jobs import Job, run_jobs
@@ -21,6 +21,7 @@ from .scores import read_scores
 
 SHIPPED_CHOICES: dict[str, tuple[str, dict[str, Any]]] = {
     "default": ("The default", {"model": "multiview"}),
+    "most_likely": ("Most likely tissue", {"model": "multiview", **MOST_LIKELY}),
     "no_clean_up": ("No clean-up", {"model": "multiview", **NO_CLEAN_UP}),
     "one_flip": ("Sagittal flip", {"model": "multiview", "flips": ["sagittal"]}),
     "three_flips": ("All three flips", {"model": "multiview", "flips": list(VIEW_AXES)}),

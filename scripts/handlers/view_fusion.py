@@ -14,7 +14,7 @@ from ..metrics import dice_scores
 from ..paths import absolute
 from ..report import format_table
 from ..results import TABLES, write_table
-from ..transforms.labelling import most_likely, suspect_voxels
+from ..transforms.labelling import suspect_voxels, tissue_map
 from .metrics import mean_dice
 
 Variant = tuple[str, str, str]
@@ -35,9 +35,9 @@ def fusions(views: Tensor, names: Sequence[str]) -> Iterator[tuple[Variant, Tens
 
 
 class ViewFusion:
-    """Writes each variant's Dice before any clean-up: the means to view_fusion.csv, each case's to view_scores.csv.
+    """Writes each variant's Dice: the means to view_fusion.csv, and each case's to view_scores.csv.
 
-    It is idle if there are no views.
+    As in the paper, each voxel takes its most likely tissue, with no clean-up. It is idle if there are no views.
     """
 
     def __init__(self, output_dir: str) -> None:
@@ -54,7 +54,7 @@ class ViewFusion:
             return
         voxels, scores = suspect_voxels(views), {}
         for variant, fused in fusions(views.flatten(2)[None][..., voxels], engine.network.view_names):
-            tissues = most_likely(fused[0], voxels, views.shape[2:])
+            tissues = tissue_map(fused[0], voxels, views.shape[2:])
             dice = dice_scores(item["placement"].tissues_to_file(tissues), item["label"])
             scores[variant] = {"case": item["id"], **measurable(dice, item["result"]["missing"])}
         self._cases.append(scores)

@@ -33,6 +33,13 @@ def fold_norms(network: nn.Module) -> None:
             block.norm = nn.Identity()
 
 
+def freeze_norms(network: nn.Module) -> None:
+    """Let the batch norms work as they do in inference, until `network.train()`. Their gains and biases still learn."""
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm2d | nn.BatchNorm3d):
+            module.eval()
+
+
 def to_channels_last(network: nn.Module) -> None:
     """Lay out every convolution's weights as processors and GPUs run them fastest, in place."""
     for parameter in network.parameters():

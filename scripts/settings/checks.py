@@ -63,6 +63,10 @@ def check_recipe(recipe: Mapping[str, Any], architecture: Mapping[str, Any]) -> 
         recipe["batch_size"] >= views or not recipe["slices_first"],
         f"'batch_size' is {recipe['batch_size']}, but a batch of slices needs one for each of the {views} views.",
     )
+    require(
+        architecture.get("swin_path") or not recipe["frozen_swin"],
+        "'frozen_swin' is set, but this network has no Swin path. Remove it.",
+    )
     if architecture.get("supplementary"):
         require(
             tuple(recipe["patch_size"]) == FRAME

@@ -10,7 +10,7 @@ from monai.utils import ensure_tuple
 
 from ..bundle import CONFIGS
 from .checks import check_recipe, check_values, require
-from .table import ARCHITECTURE, ARCHITECTURES, CLEAN_UP, RECIPE, SETTINGS
+from .table import ARCHITECTURE, ARCHITECTURES, POSTPROCESSING, RECIPE, SETTINGS
 
 # What MONAI and MONAI Label add to a config.
 FOREIGN_IDS = {"_meta_", "initialize", "use_click", "tracking", *cast(dict, DEFAULT_MLFLOW_SETTINGS["configs"])}
@@ -51,13 +51,18 @@ def check_config(job: str, given: Iterable[str] = ()) -> None:
     architecture = resolved(["architecture"])["architecture"]
     _require_in_effect(resolved(name for name in chosen if name in ("model", *ARCHITECTURE)), architecture)
     if job == "training":
-        check_recipe(resolved(["recipe"])["recipe"], architecture)
+        recipe = resolved(["recipe"])["recipe"]
+        check_recipe(recipe, architecture)
+        require(
+            config["finetune"] or not recipe["frozen_swin"],
+            "'frozen_swin' would leave the Swin path at its random start. Name trained weights with 'finetune'.",
+        )
         _require_synthesis_in_effect(resolved(["synthesis_interval", "synthesis", "workers"]), defaults["synthesis"])
 
 
 def _require_for_job(chosen: Iterable[str], job: str, own: Iterable[str]) -> None:
     """Refuse another job's settings, except those that an overlay for all three jobs has reason to hold."""
-    accepted = {*own, *ARCHITECTURE, *RECIPE, *CLEAN_UP, "checkpointing"}
+    accepted = {*own, *ARCHITECTURE, *RECIPE, *POSTPROCESSING, "checkpointing"}
     if job != "training":
         accepted -= {"finetune", "fold", "folds"}
     for name in chosen:

@@ -61,6 +61,8 @@ RECIPE = {
     "warmup": SHARE,
     "batch_size": whole(1),
     "accumulation": whole(1),
+    "frozen_norms": SHARE,
+    "frozen_swin": FLAG,
     "patch_size": SIZE,
     "tumour_share": SHARE,
     "augmentation": fields(
@@ -119,7 +121,8 @@ SIZES_BY_PROBABILITY: dict[str, dict[str, tuple[str, ...]]] = {
 }
 """In each mapping, the keys that say how large a change is, by the key that says how often it is made."""
 
-CLEAN_UP = {
+POSTPROCESSING = {
+    "threshold": number(0.05, 0.95).or_none(),
     "speck_ml": number(0),
     "speck_confidence": SHARE,
     "min_component_share": SHARE,
@@ -156,7 +159,7 @@ SETTINGS = {
     "brain_mask": PATH.or_none(),
     "save_aligned": FLAG,
     "save_dicom_seg": FLAG,
-    **CLEAN_UP,
+    **POSTPROCESSING,
     **ARCHITECTURE,
     "fusion": ARCHITECTURE["fusion"].or_none(),
     "reference_view": ARCHITECTURE["reference_view"].or_none(),

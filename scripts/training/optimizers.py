@@ -25,8 +25,8 @@ class MuonWithAdamW(torch.optim.AdamW):
 
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for weight, matrix in zip(self.hidden, self.matrices, strict=True):
-            assert weight.grad is not None
-            matrix.grad, weight.grad = weight.grad.movedim(1, -1).flatten(1), None
+            if weight.grad is not None:
+                matrix.grad, weight.grad = weight.grad.movedim(1, -1).flatten(1), None
         self.muon.param_groups[0]["lr"] = self.param_groups[0]["lr"]
         self.muon.step()
         super().step(closure)

@@ -16,6 +16,7 @@ from torch import Tensor, distributed, nn
 from .. import processes
 from ..devices import choose_dtype
 from ..errors import GliofuseError
+from ..networks.layers import freeze_norms
 from ..transforms import Augmentation
 from .batches import Batch, Batches
 
@@ -38,7 +39,12 @@ class TrainingPass(nn.Module):
 
 
 class Trainer(SupervisedTrainer):
-    """Augments each batch on the device, runs the network in `precision` and the loss in float32."""
+    """Augments each batch on the device, runs the network in `precision` and the loss in float32.
+
+    Args:
+        frozen_norms: the share of the budget, at its end, in which batch norms keep and use their running statistics.
+        frozen_swin: leave DualTrans's Swin path as it is.
+    """
 
     network: Any
     inferer: Any
@@ -53,6 +59,8 @@ class Trainer(SupervisedTrainer):
         loss_function: nn.Module,
         inferer: Inferer,
         augmentation: Mapping[str, Any],
+        frozen_norms: float = 0.0,
+        frozen_swin: bool = False,
         precision: str = "auto",
         train_handlers: Sequence = (),
     ) -> None:
@@ -72,6 +80,9 @@ class Trainer(SupervisedTrainer):
         self.logger.setLevel(logging.CRITICAL)
         self.batches = train_data_loader
         self.augmentation = Augmentation(**augmentation)
+        self.frozen_norms = frozen_norms
+        if frozen_swin:
+            network.swin.requires_grad_(False)
         self.dtype = choose_dtype(precision, device)
         self.gradient_scaler = torch.amp.GradScaler(device.type, enabled=self.dtype == torch.float16)
         self.add_event_handler(Events.STARTED, self._start)
@@ -92,6 +103,8 @@ class Trainer(SupervisedTrainer):
 
     def _iteration(self, engine: Any, batchdata: list[Batch]) -> list[dict]:  # type: ignore[override]
         self.training_pass.train()
+        if self.frozen_norms and engine.state.progress >= 1 - self.frozen_norms:
+            freeze_norms(self.network)
         self.optimizer.zero_grad()
         loss = torch.zeros((), device=self.state.device)
         for batch in batchdata:
@@ -118,6 +131,8 @@ class Trainer(SupervisedTrainer):
             )
         if sound:
             self.optimizer.step()
+            # Fused optimisers change weights without counting it, and the inferer rebuilds its copy by that count.
+            torch.autograd.graph.increment_version(list(self.network.parameters()))
         self.gradient_scaler.update()
         # In a list, as if decollated: MONAI's loggers, such as that of `--tracking mlflow`, read no other form.
         return [{"loss": value}]

@@ -3,16 +3,16 @@
 from .augmentation import Augmentation
 from .clean_up import CleanUpd
 from .exams import LoadExamd
-from .labelling import MeasureVolumesd, MostLikelyTissued, ToInputGridd, UndividedCored
+from .labelling import ChooseTissuesd, MeasureVolumesd, ToInputGridd, UndividedCored
 from .loading import LoadCased, ToNetworkGridd
 
 __all__ = [
     "Augmentation",
+    "ChooseTissuesd",
     "CleanUpd",
     "LoadCased",
     "LoadExamd",
     "MeasureVolumesd",
-    "MostLikelyTissued",
     "ToInputGridd",
     "ToNetworkGridd",
     "UndividedCored",

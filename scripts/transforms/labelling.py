@@ -9,25 +9,42 @@ import torch
 from monai.transforms import Transform
 from torch import Tensor
 
-from ..brats import Tissue
+from ..brats import REGIONS, Tissue
 from ..enhancement import enhancement_warnings, measurable, shows_enhancement
 from ..errors import GliofuseError
 from ..metrics import dice_scores, region_volumes
 
 
-def suspect_voxels(probabilities: Tensor) -> Tensor:
-    """Flat indices of the voxels of (N, classes, X, Y, Z) where any of the N doubts the background.
+def suspect_voxels(probabilities: Tensor, doubt: float = 0.5) -> Tensor:
+    """Flat indices of the voxels of (N, classes, X, Y, Z) where any of the N gives tumour `doubt` or more.
 
-    Elsewhere background wins for each of them and for every fusion of them, so only these few need an argmax.
+    Elsewhere background wins for each of them and for every fusion of them, so only these few need a decision.
     """
-    return (probabilities[:, 0].amin(dim=0).flatten() <= 0.5).nonzero()[:, 0]
+    return (probabilities[:, 0].amin(dim=0).flatten() <= 1 - doubt).nonzero()[:, 0]
 
 
-def most_likely(probabilities: Tensor, voxels: Tensor, shape: tuple[int, ...]) -> np.ndarray:
-    """The tissue map of `shape`, from (classes, N) `probabilities` at N flat indices, with background elsewhere."""
+def tissue_map(
+    probabilities: Tensor, voxels: Tensor, shape: tuple[int, ...], threshold: float | None = None
+) -> np.ndarray:
+    """The map of `shape`, from (classes, N) `probabilities` at N flat indices, with background elsewhere.
+
+    Args:
+        threshold: the probability above which a voxel belongs to the whole tumour, and to its core. None takes
+            each voxel's most likely tissue.
+    """
+    chosen = probabilities.max(dim=0).indices if threshold is None else _by_regions(probabilities, threshold)
     tissues = np.zeros(shape, np.uint8)
-    tissues.reshape(-1)[voxels.cpu().numpy()] = probabilities.max(dim=0).indices.cpu().numpy()
+    tissues.reshape(-1)[voxels.cpu().numpy()] = chosen.cpu().numpy()
     return tissues
+
+
+def _by_regions(probabilities: Tensor, threshold: float) -> Tensor:
+    core = torch.tensor(
+        [tissue for tissue in REGIONS["tc"] if tissue < len(probabilities)], device=probabilities.device
+    )
+    outside_core = torch.where(1 - probabilities[Tissue.BACKGROUND] > threshold, Tissue.OEDEMA, Tissue.BACKGROUND)
+    of_core = probabilities[core]
+    return torch.where(of_core.sum(dim=0) > threshold, core[of_core.max(dim=0).indices], outside_core)
 
 
 class UndividedCored(Transform):
@@ -47,15 +64,18 @@ def _undivided(probabilities: Tensor) -> Tensor:
     return merged
 
 
-class MostLikelyTissued(Transform):
-    """Turns `pred`, (classes, X, Y, Z), into a tissue map, and keeps the former as `probabilities`."""
+class ChooseTissuesd(Transform):
+    """Turns `pred`, (classes, X, Y, Z), into a `tissue_map` by `threshold`, and keeps the former as `probabilities`."""
+
+    def __init__(self, threshold: float | None = None) -> None:
+        self.threshold = threshold
 
     def __call__(self, data: Mapping[str, Any]) -> dict[str, Any]:
         probabilities = data["pred"]
         if not probabilities[0].sum().isfinite():
             raise GliofuseError("The network's output is not finite. Try --precision fp32, or other weights.")
-        voxels = suspect_voxels(probabilities[None])
-        tissues = most_likely(probabilities.flatten(1)[:, voxels], voxels, probabilities.shape[1:])
+        voxels = suspect_voxels(probabilities[None], self.threshold or 0.5)
+        tissues = tissue_map(probabilities.flatten(1)[:, voxels], voxels, probabilities.shape[1:], self.threshold)
         return {**data, "pred": tissues, "probabilities": probabilities}
 
 

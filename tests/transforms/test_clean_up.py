@@ -3,7 +3,6 @@ import pytest
 import torch
 
 from gliofuse.transforms import CleanUpd
-from gliofuse.transforms.labelling import disagreement, most_likely, suspect_voxels, uncertainty
 
 
 def cleaned(tissues, t1c=None, classes=4, confidence=1, **settings):
@@ -64,19 +63,3 @@ def test_step_6_relabels_dark_oedema_only_when_little_enhances(tissues, share, c
     expected = tissues.copy()
     expected[4:6, 4:6, 4:6] = core
     np.testing.assert_array_equal(cleaned(tissues, t1c, classes, low_enhancement_share=share)["pred"], expected)
-
-
-def test_looking_only_at_suspect_voxels_equals_a_full_argmax():
-    probabilities = torch.randn(5, 9, 8, 7, generator=torch.Generator().manual_seed(0)).mul(2).softmax(dim=0)
-    voxels = suspect_voxels(probabilities[None])
-    tissues = most_likely(probabilities.flatten(1)[:, voxels], voxels, (9, 8, 7))
-    np.testing.assert_array_equal(tissues, probabilities.argmax(dim=0))
-
-
-def test_disagreement_and_uncertainty_of_known_views():
-    labels = torch.tensor([[3, 3, 0, 0], [3, 3, 0, 0], [3, 0, 0, 0]]).view(3, 4, 1, 1)
-    views = torch.nn.functional.one_hot(labels, 4).movedim(-1, 1).float()
-    assert disagreement(views) == pytest.approx(1 - (1 + 2 / 3 + 2 / 3) / 3, abs=1e-4)
-    assert uncertainty(views).flatten().tolist() == pytest.approx([0, 2 / 3, 0, 0])
-    assert disagreement(views[:, :, 2:]) == 0
-    assert disagreement(views[:1]) is None

@@ -42,7 +42,7 @@ def test_one_pass_scores_each_fusion_as_a_run_of_its_own_would(row, settings, ev
     assert [(each["views"].count("+") + 1, each["fusion"]) for each in variants] == (
         [(1, "none")] * 3 + [(3, "vote")] * 3 + [(2, "average")] * 3 + [(3, "average")]
     )
-    gliofuse.segment(phantoms, tmp_path, model=trained, speck_ml=0, **settings)
+    gliofuse.segment(phantoms, tmp_path, model=trained, threshold=None, speck_ml=0, **settings)
     scores = [result["scores"] for result in gliofuse.evaluate(tmp_path, phantoms, tmp_path)]
     for name in ("dice_wt", "dice_tc", "dice_et"):
         assert float(variants[row][name]) == pytest.approx(np.mean([each[name] for each in scores]), abs=1e-4)

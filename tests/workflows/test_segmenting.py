@@ -93,7 +93,8 @@ def test_probabilities_and_uncertainty_lie_on_the_masks_grid(masks, phantoms, tr
     gliofuse.segment(phantoms / "p1", tmp_path, model=trained)
     gliofuse.segment(phantoms / "p1", tmp_path, model=trained, save_probabilities=True, save_uncertainty=True)
     mask, probabilities = voxels(masks / "p1.nii.gz"), voxels(tmp_path / "probabilities/p1.nii.gz")
-    np.testing.assert_array_equal(probabilities.argmax(axis=-1), mask)
+    np.testing.assert_array_equal(1 - probabilities[..., 0] > 0.4, mask > 0)
+    np.testing.assert_array_equal(probabilities[..., [1, 3]].sum(axis=-1) > 0.4, np.isin(mask, [1, 3]))
     np.testing.assert_allclose(probabilities.sum(axis=-1), 1, atol=1e-5)
     doubt = voxels(tmp_path / "uncertainty/p1.nii.gz")
     assert doubt[probabilities.max(axis=-1) < 0.7].mean() > 10 * doubt.mean() > 0

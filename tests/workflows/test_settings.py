@@ -51,6 +51,8 @@ def test_the_default_architectures_are_those_of_the_shipped_weights(model):
         ({"augmentation": {"nosie": 1}}, "'augmentation'"),
         ({"supplementary": True, "backbone": "unet"}, r"\[240, 240, 160\]"),
         ({"model": "dualtrans", "backbone": "fcn"}, "dualtrans has no such setting"),
+        ({"frozen_swin": True}, "no Swin path"),
+        ({"model": "dualtrans", "frozen_swin": True}, "random start"),
         ({"finetune": "segresnet"}, "segresnet has no shipped weights"),
         ({"finetune": "multiview", "model": "segresnet"}, "the weights were trained with 'multiview'"),
         ({"model": "some/run"}, "give them as 'finetune'"),
@@ -106,15 +108,12 @@ def test_monais_command_line_is_checked_too(settings, message, bundle_run, phant
 
 @pytest.mark.parametrize("model", SHIPPED)
 def test_the_shipped_weights_have_their_overlays_recipe(model):
-    parser = config_parser(["train.json", f"{model}_shipped.yaml"], {})
+    parser = config_parser(["train.json", f"{model}_shipped.yaml"], {"finetune": model})
     parser.get_parsed_content("checked")
     stored = json.loads((SHIPPED[model] / "settings.json").read_text())["recipe"]
     recipe = parser.get_parsed_content("recipe")
-    # A size may be left out where its probability is 0.
-    left_out = stored["augmentation"].keys() - recipe["augmentation"].keys() - {"rotation", "scale", "blur_sigma"}
-    assert stored["augmentation"] | recipe["augmentation"] | dict.fromkeys(left_out, 0) == stored["augmentation"]
-    aside = dict.fromkeys(["epochs", "minutes", "augmentation"])
-    assert recipe | aside == stored | aside
+    budget = dict.fromkeys(["epochs", "minutes"])
+    assert recipe | budget == stored | budget
 
 
 def test_synthesis_can_be_turned_off_in_a_recipe_that_has_it():
