@@ -61,7 +61,7 @@ RECIPE = {
     "warmup": SHARE,
     "batch_size": whole(1),
     "accumulation": whole(1),
-    "frozen_norms": SHARE,
+    "frozen_norms": SHARE.or_none(),
     "frozen_swin": FLAG,
     "patch_size": SIZE,
     "tumour_share": SHARE,

@@ -43,6 +43,7 @@ class Trainer(SupervisedTrainer):
 
     Args:
         frozen_norms: the share of the budget, at its end, in which batch norms keep and use their running statistics.
+            None is `default_frozen_norms`, or all of it when fine-tuning, since the weights may rely on them.
         frozen_swin: leave DualTrans's Swin path as it is.
     """
 
@@ -59,7 +60,8 @@ class Trainer(SupervisedTrainer):
         loss_function: nn.Module,
         inferer: Inferer,
         augmentation: Mapping[str, Any],
-        frozen_norms: float = 0.0,
+        frozen_norms: float | None = None,
+        default_frozen_norms: float = 0.0,
         frozen_swin: bool = False,
         precision: str = "auto",
         train_handlers: Sequence = (),
@@ -81,6 +83,7 @@ class Trainer(SupervisedTrainer):
         self.batches = train_data_loader
         self.augmentation = Augmentation(**augmentation)
         self.frozen_norms = frozen_norms
+        self.default_frozen_norms = default_frozen_norms
         if frozen_swin:
             network.swin.requires_grad_(False)
         self.dtype = choose_dtype(precision, device)
@@ -90,6 +93,8 @@ class Trainer(SupervisedTrainer):
 
     def _start(self) -> None:
         """Runs after the handlers, which may have loaded weights and moved the step on."""
+        if self.frozen_norms is None:
+            self.frozen_norms = 1 if self.state.finetuning else self.default_frozen_norms  # type: ignore[attr-defined]
         self.training_pass: Any = TrainingPass(self.network)
         if processes.count() > 1:
             self.training_pass = nn.parallel.DistributedDataParallel(self.training_pass)

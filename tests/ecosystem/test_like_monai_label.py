@@ -88,4 +88,5 @@ def test_training_leaves_finetuned_weights_beside_the_shipped(bundle_copy, bundl
     assert all(torch.equal(kept[key], shipped[key]) for key in shipped)
     kernels = [key for key in shipped if shipped[key].ndim > 1]
     assert 0 < max((tuned[key] - shipped[key]).abs().max() for key in kernels) < 0.01
+    assert all(torch.equal(tuned[key], shipped[key]) for key in shipped if "running_" in key)
     assert infer(bundle, studies / "p0.nii.gz", path.name)["pred"].any()
