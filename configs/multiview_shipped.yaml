@@ -1,16 +1,10 @@
-# The recipe of the shipped multi-view weights: large batches of synthetic cases. It needs a GPU.
+# The second training of the shipped multi-view weights. Give it --finetune with the RUN of multiview_first_stage.yaml.
 model: multiview
 folds: 1
-epochs: 13
-batch_size: 128
+seed: 1
+epochs: 86
+learning_rate: 0.0015
+batch_size: 16
 patch_size: [128, 128, 128]
-synthesis_interval: 1
-
-# Synthetic cases are warped and blurred as a whole, so their crops need not be.
-augmentation:
-  flip_probability: 0.5
-  gain: 0.2
-  offset: 0.2
-  bias_field: 0.15
-  noise: 0.15
-  sequence_dropout: 0.06
+synthesis_interval: 40
+frozen_norms: 0.2
