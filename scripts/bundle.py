@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-_PACKAGE = Path(__file__).resolve().parent
+CODE = Path(__file__).resolve().parent
 
-ROOT = _PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent
+ROOT = CODE if (CODE / "configs").is_dir() else CODE.parent
 """Holds `configs` and `models`: they lie inside an installed wheel, and beside `scripts` in a bundle."""
 
 CONFIGS = ROOT / "configs"

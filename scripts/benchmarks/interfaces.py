@@ -7,22 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from .. import api
-from ..bundle import CONFIGS, SHIPPED
+from ..bundle import CODE, CONFIGS, ROOT, SHIPPED
 from ..pipelines import config_parser
 from .label_server import LabelServer
-from .measuring import apart, command_cost, python_cost, seconds_of
+from .measuring import Cost, apart, command_cost, python_cost, seconds_of
 
 
 def rows(sizes: dict[str, Path], device: str, scratch: Path, label_environment: Path | None) -> Iterator[list[str]]:
     """The work, and its seconds on each of `sizes`."""
     fresh = (scratch / f"out{number}" for number in itertools.count())
     masks = {case: next(fresh) for case in sizes.values()}
-    bundle_run = ("-m", "monai.bundle", "run", "inference", "--config_file", CONFIGS / "inference.json")
     processes: dict[str, Callable[[Path], Any]] = {
         "`gliofuse segment`, cold": lambda case: command_cost("segment", case, "-o", masks[case], "--device", device),
-        "`python -m monai.bundle run inference`, cold": lambda case: python_cost(
-            *bundle_run, "--dataset_dir", case, "--output_dir", next(fresh), "--device", device
-        ),
+        "`python -m monai.bundle run inference`, cold": lambda case: bundle_run_cost(case, device, next(fresh)),
         "`gliofuse evaluate`, cold": lambda case: command_cost("evaluate", masks[case], case, "-o", next(fresh)),
     }
     for work, cost in processes.items():
@@ -34,11 +31,20 @@ def rows(sizes: dict[str, Path], device: str, scratch: Path, label_environment: 
 
     if label_environment:
         server = LabelServer(label_environment, next(fresh))
-        server.install(api.release(next(fresh), CONFIGS.parent)[0].as_uri(), "gliofuse")
+        clone = Path.cwd() if ROOT == CODE else ROOT  # An installed package lacks the docs that a zip needs.
+        server.install(api.release(next(fresh), clone)[0].as_uri(), "gliofuse")
         api.studies(list(sizes.values()), server.studies)
         with server.running():
             requests = [partial(server.infer, "gliofuse", case.name) for case in sizes.values()]
             yield ["MONAI Label's `/infer`, second request", *(f"{seconds_of(each, 2):.2f}" for each in requests)]
+
+
+def bundle_run_cost(case: Path, device: str, folder: Path) -> Cost:
+    """MONAI's own command, in a new `folder` that has the code as `scripts`, under whatever name it is installed."""
+    folder.mkdir()
+    (folder / "scripts").symlink_to(CODE)
+    run = ("-m", "monai.bundle", "run", "inference", "--config_file", CONFIGS / "inference.json")
+    return python_cost(*run, "--dataset_dir", case, "--output_dir", folder / "masks", "--device", device, folder=folder)
 
 
 def export_rows(scratch: Path) -> Iterator[list[str]]:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..bundle import ROOT
@@ -22,11 +23,11 @@ class Cost(NamedTuple):
     gigabytes: float
 
 
-def python_cost(*arguments: Any) -> Cost:
+def python_cost(*arguments: Any, folder: Path = ROOT) -> Cost:
     """Run a new Python with `arguments`. A child's peak starts at its parent's, so callers keep PyTorch unloaded."""
     with tempfile.TemporaryFile("w+") as log:
         began = time.perf_counter()
-        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=log, stderr=log, cwd=ROOT)
+        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=log, stderr=log, cwd=folder)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
         process.returncode = os.waitstatus_to_exitcode(status)

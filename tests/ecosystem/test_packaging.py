@@ -49,6 +49,17 @@ gliofuse.segment({str(phantoms / "p0")!r}, "masks")"""
     assert all((tmp_path / name).exists() for name in ("run/model.pt", "masks/p0.nii.gz", "masks/report.html"))
 
 
+def test_the_wheels_benchmark_can_run_monais_command(wheel, phantoms, tmp_path):
+    wheel.extractall(tmp_path / "site")
+    program = f"""from pathlib import Path
+from gliofuse.benchmarks.interfaces import bundle_run_cost
+bundle_run_cost(Path({str(phantoms / "p0")!r}), "cpu", Path("timed").absolute())"""
+    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
+    run = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert (tmp_path / "timed/masks/p0.nii.gz").exists()
+
+
 def test_the_metadata_has_the_packages_version_and_requirements():
     metadata = json.loads((ROOT / "configs/metadata.json").read_text())
     assert metadata["version"] == gliofuse.__version__
