@@ -88,7 +88,7 @@ class Checks:
 
     def build(self, overlay: Path | None = None) -> None:
         """An overlay may describe a network that ships no weights, so its workflows get untrained ones."""
-        only_fine_tunes = overlay and merged_config([overlay]).get("frozen_swin")
+        only_fine_tunes = overlay and monai_bundle.ConfigParser.load_config_file(overlay).get("frozen_swin")
         training = self._built("training", overlay, **({"finetune": "dualtrans"} if only_fine_tunes else {}))
         settings = {}
         if overlay:

@@ -25,7 +25,8 @@ class BrightestSequence(torch.nn.Module):
     """A backbone whose logits are its input's middle slice: class k wherever sequence k is the bright one."""
 
     def forward(self, slices):
-        return [20 * slices[:, 4:8]]
+        background_where_all_are_dark = torch.tensor([10, 0, 0, 0]).view(4, 1, 1)
+        return [40 * slices[:, 4:8] + background_where_all_are_dark]
 
 
 @pytest.fixture

@@ -101,7 +101,8 @@ def test_all_doors_give_one_mask(masks, cohort, model, bundle_run, tmp_path):
     options = [f"--{name}={path}" for name, path in files.items()]
     assert main(["segment", *options, "-o", str(tmp_path / "files"), f"--model={model}", "--allow_missing", "t1"]) == 0
 
-    nib.concat_images([nib.load(path) for path in files.values()]).to_filename(tmp_path / "p1.nii")
+    stack = np.stack([voxels_of(path) for path in files.values()], axis=-1)
+    nib.Nifti1Image(stack, nib.load(files["t2"]).affine).to_filename(tmp_path / "p1.nii")
     options = [str(tmp_path / "p1.nii"), "--channels", "flair,t1c,t2", "--allow_missing", "t1,t2"]
     assert main(["segment", *options, "-o", str(tmp_path / "stack"), f"--model={model}"]) == 0
 
