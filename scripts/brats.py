@@ -46,6 +46,11 @@ SCHEMES = {
 DEFAULT_SCHEME = "brats2023"
 
 
+def region_classes(region: str, classes: int) -> list[int]:
+    """Which of a network's `classes` output channels make up `region`."""
+    return [int(tissue) for tissue in REGIONS[region] if tissue < classes]
+
+
 def to_tissues(values: np.ndarray, scheme: str) -> np.ndarray:
     """The tissue map of integer label `values` (any shape), all of which belong to `scheme`."""
     return _relabelled(values, SCHEMES[scheme])

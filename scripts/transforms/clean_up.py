@@ -10,7 +10,7 @@ from scipy import ndimage
 from torch import Tensor
 
 from ..boxes import bounding_box
-from ..brats import REGIONS, SEQUENCES, Tissue, region_mask
+from ..brats import SEQUENCES, Tissue, region_classes, region_mask
 from ..enhancement import shows_enhancement
 from ..errors import GliofuseError
 
@@ -84,7 +84,7 @@ class CleanUpd(Transform):
         components = ndimage.label(inside, TOUCHING)[0][inside]
         sizes = np.bincount(components)
         is_speck = (sizes < 1000 * self.speck_ml) & (sizes < sizes.max())
-        tissues = [int(tissue) for tissue in REGIONS[region] if tissue < len(probabilities)]
+        tissues = region_classes(region, len(probabilities))
         belief = sum(probabilities[tissue][box].cpu().numpy()[inside] for tissue in tissues)
         is_speck[components[belief >= self.speck_confidence]] = False
         specks = np.zeros_like(mask)

@@ -9,7 +9,7 @@ import torch
 from monai.transforms import Transform
 from torch import Tensor
 
-from ..brats import REGIONS, Tissue
+from ..brats import Tissue, region_classes
 from ..enhancement import enhancement_warnings, measurable, shows_enhancement
 from ..errors import GliofuseError
 from ..metrics import dice_scores, region_volumes
@@ -39,9 +39,7 @@ def tissue_map(
 
 
 def _by_regions(probabilities: Tensor, threshold: float) -> Tensor:
-    core = torch.tensor(
-        [tissue for tissue in REGIONS["tc"] if tissue < len(probabilities)], device=probabilities.device
-    )
+    core = torch.tensor(region_classes("tc", len(probabilities)), device=probabilities.device)
     outside_core = torch.where(1 - probabilities[Tissue.BACKGROUND] > threshold, Tissue.OEDEMA, Tissue.BACKGROUND)
     of_core = probabilities[core]
     return torch.where(of_core.sum(dim=0) > threshold, core[of_core.max(dim=0).indices], outside_core)
