@@ -93,7 +93,7 @@ COMPARISONS = {
         ],
     ),
     "papers_clean_up": Comparison(
-        "The paper's post-processing against our default",
+        "The paper's post-processing against our removal of specks",
         "",
         [Row("Our removal of specks", "default"), Row("The paper's three steps", "papers_clean_up")],
     ),
